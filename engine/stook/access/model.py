@@ -1,0 +1,103 @@
+"""One model for every source's permissions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from stook.access import principals as names
+from stook.errors import UsageError
+
+
+class Entry(NamedTuple):
+    allow: bool
+    principal: str
+
+
+Gate = tuple[Entry, ...]
+
+
+class Access:
+    """Who may read a document: one or more gates, all of which must pass.
+
+    In a gate, the first entry whose principal the viewer holds decides. No match denies.
+    """
+
+    __slots__ = ("_hash", "gates")
+    gates: tuple[Gate, ...]
+
+    def __init__(self, gates: Iterable[Iterable[tuple[bool, str]]]) -> None:
+        distinct = dict.fromkeys(
+            tuple(Entry(_verdict(allow), names.principal(name)) for allow, name in gate)
+            for gate in gates
+        )
+        if not distinct:
+            raise UsageError("an Access needs at least one gate; Access.of(allow=[]) is nobody")
+        self.gates = tuple(distinct)
+        self._hash = hash(self.gates)
+
+    @classmethod
+    def of(cls, *, allow: Iterable[str], deny: Iterable[str] = ()) -> Access:
+        """Readable by whoever holds a principal in `allow` and none in `deny`."""
+        denied = [(False, name) for name in sorted(_principal_set(deny, "deny"))]
+        allowed = [(True, name) for name in sorted(_principal_set(allow, "allow"))]
+        return cls([denied + allowed])
+
+    def __and__(self, other: Access) -> Access:
+        """Readable by whoever may read both."""
+        return Access(self.gates + other.gates)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Access) and self.gates == other.gates
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __reduce__(self) -> tuple[type[Access], tuple[tuple[Gate, ...]]]:
+        return Access, (self.gates,)  # hashes of text differ between processes
+
+    def __repr__(self) -> str:
+        return f"Access({[[tuple(entry) for entry in gate] for gate in self.gates]})"
+
+
+class Viewer:
+    """The principals of whoever is asking, with those that they imply."""
+
+    __slots__ = ("key", "principals")
+    principals: frozenset[str]
+    key: bytes
+    """The principals in order, each ended by a line feed: equal for equal viewers."""
+
+    def __init__(self, principals: Iterable[str] = ()) -> None:
+        own = _principal_set(principals, "a viewer")
+        self.principals = frozenset({names.ANYONE}.union(own, *map(names.implied_by, own)))
+        self.key = b"".join(sorted(f"{name}\n".encode() for name in self.principals))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Viewer) and self.key == other.key
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    def __repr__(self) -> str:
+        return f"Viewer({sorted(self.principals)})" if self.key else "UNRESTRICTED"
+
+
+def _verdict(allow: bool) -> bool:
+    if not isinstance(allow, bool):  # the text "deny" is true
+        raise UsageError(f"a gate's entry starts with True (allow) or False (deny), not {allow!r}")
+    return allow
+
+
+def _principal_set(texts: Iterable[str], what: str) -> set[str]:
+    if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
+        raise UsageError(f"{what} takes a list of principals, not {texts!r}")
+    return {names.principal(text) for text in texts}
+
+
+ANYONE = Access.of(allow=[names.ANYONE])
+NOBODY = Access.of(allow=[])
+
+UNRESTRICTED = Viewer()
+"""Passes every gate. No list of principals gives its key, which is empty."""
+UNRESTRICTED.key = b""

@@ -1,0 +1,46 @@
+"""Compiles the kernels. STOOK_CHECKED=1 turns on assertions and debugging symbols."""
+
+import os
+import platform
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+CHECKED = os.environ.get("STOOK_CHECKED") == "1"
+
+# Scores must be the same on every CPU, so products and sums are never fused.
+FLAGS = ["-O3", "-ffp-contract=off", "-fno-strict-aliasing", "-g" if CHECKED else "-g0"]
+if platform.machine() in ("x86_64", "AMD64"):
+    FLAGS.append("-mpopcnt")  # numpy needs it too; wider instructions are picked at run time
+
+KERNELS = Path("ext/stook_ext")
+
+extensions = [
+    Extension(
+        f"stook_ext.{source.stem}",
+        [str(source)],
+        include_dirs=[str(KERNELS)],
+        depends=[str(header) for header in KERNELS.glob("*.h")],
+        extra_compile_args=FLAGS,
+        define_macros=[] if CHECKED else [("CYTHON_WITHOUT_ASSERTIONS", None)],
+    )
+    for source in sorted(KERNELS.glob("*.pyx"))
+]
+
+setup(
+    ext_modules=cythonize(
+        extensions,
+        include_path=["ext"],
+        build_dir="build/c",
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": CHECKED,
+            "wraparound": False,
+            "initializedcheck": CHECKED,
+            "cdivision": True,
+            "auto_pickle": False,
+        },
+    ),
+    options={"build_ext": {"parallel": os.cpu_count()}},
+)
