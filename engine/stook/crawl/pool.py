@@ -1,0 +1,211 @@
+"""An Executor whose calls run in long-lived processes, under limits of time and memory."""
+
+import os
+import pickle
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Executor, Future
+from contextlib import suppress
+from typing import Any, NamedTuple, ParamSpec, TypeVar
+
+from stook.crawl.report import CrawlError
+from stook.errors import Error
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+# Small calls travel together, but each is timed and answered on its own.
+BATCH_CALLS = 32
+BATCH_BYTES = 256 << 10
+START_SECONDS = 120
+
+# A new interpreter, not a fork: it shares no locks or descriptors and never imports __main__.
+_BOOT = (
+    "import sys; sys.path[:] = sys.argv[4:]; from stook.crawl.worker import serve; "
+    "serve(int(sys.argv[1]), float(sys.argv[2]), int(sys.argv[3]))"
+)
+
+
+class WorkerLost(Error):
+    """A call ran out of time or took its process down. The message follows "it"."""
+
+
+class _Call(NamedTuple):
+    future: Future[Any]
+    pickled: bytes
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+class _Process:
+    def __init__(self, seconds: float, memory: int) -> None:
+        self._seconds = seconds
+        self._socket, theirs = socket.socketpair()
+        self._answers = self._socket.makefile("rb")
+        arguments = map(str, (theirs.fileno(), seconds, memory, *sys.path))
+        with theirs:
+            self._child = subprocess.Popen(
+                [sys.executable, "-c", _BOOT, *arguments],
+                pass_fds=[theirs.fileno()],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                # One core each; a library's thread pool would also eat the memory limit.
+                env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_THREAD_LIMIT": "1"},
+                start_new_session=True,
+            )
+
+    def wait_until_ready(self) -> None:
+        self._socket.settimeout(START_SECONDS)
+        self.receive()
+        self._socket.settimeout(self._seconds)
+
+    def send(self, calls: list[bytes]) -> None:
+        self._socket.sendall(pickle.dumps(calls, pickle.HIGHEST_PROTOCOL))
+
+    def receive(self) -> Any:
+        try:
+            return pickle.load(self._answers)
+        except TimeoutError:
+            raise WorkerLost(f"took longer than {self._seconds:g} s") from None
+        except (OSError, EOFError, pickle.UnpicklingError):
+            status = self.close()
+            cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+            raise WorkerLost(f"crashed ({cause})") from None
+
+    def kill(self) -> None:
+        """Also ends the programs that it started."""
+        if self._child.returncode is None:
+            with suppress(ProcessLookupError):
+                os.killpg(self._child.pid, signal.SIGKILL)
+
+    def close(self) -> int:
+        self.kill()
+        self._answers.close()
+        self._socket.close()
+        return self._child.wait()
+
+
+class WorkerPool(Executor):
+    """A call that exceeds `seconds` or crashes raises WorkerLost, and no other call suffers.
+
+    One that asks for more than `memory` bytes gets MemoryError. Processes start when needed.
+    """
+
+    def __init__(self, workers: int, *, seconds: float, memory: int) -> None:
+        self._workers = workers
+        self._limits = seconds, memory
+        self._changed = threading.Condition()
+        self._waiting: deque[_Call] = deque()
+        self._threads: list[threading.Thread] = []
+        self._processes: set[_Process] = set()
+        self._idle = 0
+        self._closed = False
+        self._aborted = False
+
+    def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+        call = _Call(Future(), pickle.dumps((fn, args, kwargs), pickle.HIGHEST_PROTOCOL))
+        with self._changed:
+            if self._closed:
+                raise RuntimeError("cannot schedule new futures after shutdown")
+            self._waiting.append(call)
+            self._changed.notify()
+            if len(self._waiting) > self._idle and len(self._threads) < self._workers:
+                self._threads.append(threading.Thread(target=self._attend, daemon=True))
+                self._threads[-1].start()
+        return call.future
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        """With `cancel_futures`, calls that are running are ended too."""
+        with self._changed:
+            self._closed = True
+            if cancel_futures:
+                self._aborted = True
+                while self._waiting:
+                    self._waiting.pop().future.cancel()
+                for process in self._processes:
+                    process.kill()
+            self._changed.notify_all()
+        if wait:
+            for thread in self._threads:
+                thread.join()
+
+    def _take(self) -> deque[_Call]:
+        """This worker's share of the waiting calls; none once the pool is closed and drained."""
+        calls: deque[_Call] = deque()
+        with self._changed:
+            while not calls and (self._waiting or not self._closed):
+                self._idle += 1
+                self._changed.wait_for(lambda: self._waiting or self._closed)
+                self._idle -= 1
+                room = BATCH_BYTES
+                for _ in range(min(BATCH_CALLS, -(-len(self._waiting) // self._workers))):
+                    room -= len(self._waiting[0].pickled)
+                    if room < 0 and calls:
+                        break
+                    if (call := self._waiting.popleft()).future.set_running_or_notify_cancel():
+                        calls.append(call)
+        return calls
+
+    def _attend(self) -> None:
+        process = None
+        calls: deque[_Call] = deque()
+        while calls or (calls := self._take()):
+            try:
+                process = process or self._start()
+            except (OSError, WorkerLost) as error:
+                while calls:
+                    failure = CrawlError(f"cannot start a worker process: {error}")
+                    calls.popleft().future.set_exception(failure)
+                continue
+            if not _run(process, calls):
+                self._retire(process)
+                process = None
+        if process:
+            self._retire(process)
+
+    def _start(self) -> _Process:
+        with self._changed:
+            if self._aborted:
+                raise WorkerLost("the pool was shut down")
+            process = _Process(*self._limits)
+            self._processes.add(process)
+        try:
+            process.wait_until_ready()
+        except WorkerLost:
+            self._retire(process)
+            raise
+        return process
+
+    def _retire(self, process: _Process) -> None:
+        with self._changed:
+            self._processes.remove(process)
+        process.close()
+
+
+def _run(process: _Process, calls: deque[_Call]) -> bool:
+    """Settle `calls` from the left until the process is spent. Returns whether it can go on."""
+    try:
+        process.send([call.pickled for call in calls])
+    except OSError:
+        return False  # It died while idle, which is no call's fault.
+    while calls:
+        future = calls.popleft().future
+        try:
+            returned, value, spent = process.receive()
+        except Exception as error:
+            returned, value, spent = False, error, True
+        if returned:
+            future.set_result(value)
+        else:
+            future.set_exception(value)
+        if spent:
+            return False
+    return True

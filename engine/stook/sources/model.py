@@ -1,0 +1,90 @@
+"""What a source tells the crawler. It never touches the index or the ledger."""
+
+from collections.abc import AsyncIterator, Iterable, Sequence
+from datetime import datetime
+from enum import Enum
+from typing import Protocol
+
+import msgspec
+
+from stook.access import Access
+
+
+class Entry(msgspec.Struct, gc=False):
+    """One item of a listing. Its address is its folder's, followed by `name`."""
+
+    name: str
+    """Escaped as in an address, so without a slash."""
+    stamp: bytes
+    """Differs whenever the item's content or its own permissions may differ."""
+    size: int = 0
+
+
+class Folder(msgspec.Struct, gc=False):
+    """A complete listing: an item that it leaves out is gone."""
+
+    url: str
+    """Ends with a slash."""
+    access: Access
+    """Who may reach the items: the gates of this folder and of all above it."""
+    entries: Iterable[Entry]
+    """Read at most once, and not at all if `digest` is as last time. Subfolders are not in it."""
+    count: int
+    digest: bytes
+    """Differs whenever the entries do."""
+
+
+class Item(msgspec.Struct, gc=False):
+    """An item as fetched. Bytes and permissions are of the same moment."""
+
+    url: str
+    name: str
+    """The file name as a person reads it."""
+    data: bytes | None
+    """None if it is larger than the limit."""
+    size: int
+    modified: datetime | None
+    stamp: bytes | None
+    """None if it might change again and keep its stamp; the next crawl then compares content."""
+    inherited: Access
+    """As Folder.access."""
+    own: Access
+
+
+class Cause(Enum):
+    MISSING = "missing"
+    """It is not there. That deletes an item, but not what lies under a start address."""
+    REFUSED = "refused"
+    """It, or its permissions, may not be read. Its documents are kept, visible to nobody."""
+    UNREACHABLE = "unreachable"
+    """Nothing is known. Its documents are kept, with their permissions."""
+
+
+class Failure(msgspec.Struct, gc=False):
+    """An item, or a folder with all that is below it, could not be read."""
+
+    url: str
+    cause: Cause
+    message: str
+    reach: Access | None = None
+    """The gates of those folders above it that could be read. They bind what is kept."""
+
+
+class Source(Protocol):
+    """A kind of place that holds documents. One object serves one crawl."""
+
+    @property
+    def starts(self) -> Sequence[str]:
+        """The start addresses in the form that listings use, without a closing slash."""
+
+    def walk(self) -> AsyncIterator[Sequence[Folder | Failure]]:
+        """List everything under the start addresses, each folder once, in batches.
+
+        A folder that is not listed, and is not under a Failure, is gone.
+        """
+
+    async def fetch(self, urls: Sequence[str], limit: int) -> Sequence[Item | Failure]:
+        """Read listed items, one answer for each, in order; of none more than `limit` bytes."""
+
+    async def close(self) -> None:
+        """Release everything, also in the middle of a walk."""
