@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -64,6 +65,7 @@ def crawl(
     """
     import uvloop
 
+    from stook.crawl.reporter import Reporter
     from stook.crawl.run import Crawl
     from stook.crawl.store import Store
     from stook.sources import open_source
@@ -71,10 +73,16 @@ def crawl(
     never = (*never, state, Path(catalog.path))
     origin = open_source(source.start, never=never, has_readers=source.readers is not None)
     path = path_in(state, catalog.name)
-    with open_ledger(path) as ledger, locked(path, source.name):
-        with Store(catalog, ledger, source) as store:
-            run = Crawl(origin, store, source, full, confirm_deletions, listener)
-            return uvloop.run(run.run())
+    with (
+        open_ledger(path) as ledger,
+        locked(path, source.name),
+        closing(Store(catalog, ledger, source)) as store,
+    ):
+        number = ledger.begin_crawl(source.name)
+        run = Crawl(origin, store, source, Reporter(source.name, listener), full, confirm_deletions)
+        tally = uvloop.run(run.run())
+        ledger.end_crawl(number, source.name, tally)
+        return tally
 
 
 def forget(catalog: Catalog, source: str, state: Path) -> int:
@@ -95,7 +103,7 @@ def status(catalog_name: str, state: Path) -> dict[str, SourceStatus]:
         return {}
     found = {}
     with open_ledger(path) as ledger:
-        for name in ledger.sources():
+        for name in ledger.marks():
             started, ended, tally = ledger.last_crawl(name)
             outcomes = ledger.count_outcomes(name)
             found[name] = SourceStatus(

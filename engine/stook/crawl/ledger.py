@@ -10,6 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import mmh3
 import msgspec
 
 from stook.access import Access
@@ -84,6 +85,10 @@ def path_in(state: Path, catalog_name: str) -> Path:
     return state / f"{catalog_name}.ledger"
 
 
+def side_file(ledger: Path, source: str, kind: str) -> Path:
+    return ledger.with_suffix(f".{mmh3.hash128(source):032x}.{kind}")
+
+
 @contextmanager
 def open_ledger(path: Path) -> Iterator["Ledger"]:
     """Creates it if need be. A failure of SQLite within the block becomes a CrawlError."""
@@ -113,6 +118,7 @@ def open_ledger(path: Path) -> Iterator["Ledger"]:
 
 class Ledger:
     def __init__(self, database: sqlite3.Connection, path: Path) -> None:
+        self.path = path
         self._database = database
         self._run = database.execute
         self._run_each = database.executemany
@@ -185,13 +191,18 @@ class Ledger:
         """Has every folder in which the source has a row."""
         return dict(self._run("SELECT url, digest FROM folders WHERE source = ?", (source,)))
 
-    def claim(self, source: str, urls: Sequence[str]) -> list[bool]:
-        """Make `source` the owner of each address that has none, and say which it got."""
+    def folders_under(self, source: str, url: str) -> list[str]:
+        """`url` has no closing slash."""
+        query = "SELECT url FROM folders WHERE source = ? AND url >= ? AND url < ?"
+        return [found for (found,) in self._run(query, (source, url + "/", url + "0"))]  # "/" + 1
+
+    def claim(self, source: str, urls: Sequence[str]) -> list[str]:
+        """Make `source` the owner of each address that has no row. Returns the others."""
         keys, now = [split(url) for url in urls], time.time()
         with self._transaction():
             self._doubt_folders(source, {folder for folder, _ in keys})
             insert = "INSERT OR IGNORE INTO items (folder, name, source, time) VALUES (?, ?, ?, ?)"
-            return [self._run(insert, (*key, source, now)).rowcount == 1 for key in keys]
+            return ["".join(k) for k in keys if not self._run(insert, (*k, source, now)).rowcount]
 
     def _doubt_folders(self, source: str, urls: Iterable[str]) -> None:
         self._run_each("REPLACE INTO folders VALUES (?, ?, NULL)", ((source, u) for u in urls))
@@ -342,8 +353,9 @@ class Ledger:
                     (now - DELETIONS_KEPT_SECONDS,),
                 )
 
-    def sources(self) -> list[str]:
-        return [name for (name,) in self._run("SELECT name FROM sources ORDER BY name")]
+    def marks(self) -> dict[str, str | None]:
+        """By source, in order of name."""
+        return dict(self._run("SELECT name, mark FROM sources ORDER BY name"))
 
     def last_crawl(self, source: str) -> tuple[datetime | None, datetime | None, Tally | None]:
         query = "SELECT started, ended, tally FROM crawls WHERE source = ? ORDER BY id DESC LIMIT 1"
@@ -370,7 +382,7 @@ class Ledger:
         """Its own outcome, unless the last crawl failed at a folder above it."""
         item = url.partition("#")[0]
         query = "SELECT source, time, access NOT NULL FROM items WHERE folder = ? AND name = ?"
-        owner, when, indexed = self._run(query, split(item)).fetchone() or (None, None, None)
+        owner, when, indexed = self._run(query, split(item)).fetchone() or (None, 0.0, False)
         owned = "item = ? AND url IN (?, ?) AND source = coalesce(?, source) ORDER BY time DESC"
         for above in enclosing(item):
             for record in self._records(owned, WHOLE_CRAWL, above, above + "/", owner):

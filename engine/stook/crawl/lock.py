@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import mmh3
-
+from stook.crawl.ledger import side_file
 from stook.crawl.report import BusyError, CrawlError
 
 PATIENCE_SECONDS = 0.25  # outlasts a look by `is_locked`
@@ -16,7 +15,7 @@ PATIENCE_SECONDS = 0.25  # outlasts a look by `is_locked`
 
 @contextmanager
 def locked(ledger: Path, source: str, patience: float = PATIENCE_SECONDS) -> Iterator[None]:
-    path = ledger.with_suffix(f".{mmh3.hash128(source):032x}.lock")
+    path = side_file(ledger, source, "lock")
     try:
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     except OSError as error:

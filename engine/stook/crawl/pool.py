@@ -1,5 +1,6 @@
 """An Executor whose calls run in long-lived processes, under limits of time and memory."""
 
+import io
 import os
 import pickle
 import signal
@@ -27,7 +28,7 @@ START_SECONDS = 120
 # A new interpreter, not a fork: it shares no locks or descriptors and never imports __main__.
 _BOOT = (
     "import sys; sys.path[:] = sys.argv[4:]; from stook.crawl.worker import serve; "
-    "serve(int(sys.argv[1]), float(sys.argv[2]), int(sys.argv[3]))"
+    "serve(*map(int, sys.argv[1:4]))"
 )
 
 
@@ -38,6 +39,9 @@ class WorkerLost(Error):
 class _Call(NamedTuple):
     future: Future[Any]
     pickled: bytes
+    seconds: float
+    files: dict[int, io.FileIO]
+    """By their place among the arguments."""
 
 
 def cores() -> int:
@@ -45,15 +49,16 @@ def cores() -> int:
 
 
 class _Process:
-    def __init__(self, seconds: float, memory: int) -> None:
-        self._seconds = seconds
+    def __init__(self, memory: int) -> None:
         self._socket, theirs = socket.socketpair()
+        self._file_socket, their_files = socket.socketpair()
         self._answers = self._socket.makefile("rb")
-        arguments = map(str, (theirs.fileno(), seconds, memory, *sys.path))
-        with theirs:
+        descriptors = theirs.fileno(), their_files.fileno()
+        arguments = map(str, (*descriptors, memory, *sys.path))
+        with theirs, their_files:
             self._child = subprocess.Popen(
                 [sys.executable, "-c", _BOOT, *arguments],
-                pass_fds=[theirs.fileno()],
+                pass_fds=descriptors,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
@@ -62,19 +67,22 @@ class _Process:
                 start_new_session=True,
             )
 
-    def wait_until_ready(self) -> None:
+    def send(self, calls: deque[_Call]) -> None:
+        for call in calls:
+            if call.files:
+                socket.send_fds(
+                    self._file_socket, [b"."], [f.fileno() for f in call.files.values()]
+                )
         self._socket.settimeout(START_SECONDS)
-        self.receive()
-        self._socket.settimeout(self._seconds)
+        requests = [(call.pickled, call.seconds, list(call.files)) for call in calls]
+        self._socket.sendall(pickle.dumps(requests, pickle.HIGHEST_PROTOCOL))
 
-    def send(self, calls: list[bytes]) -> None:
-        self._socket.sendall(pickle.dumps(calls, pickle.HIGHEST_PROTOCOL))
-
-    def receive(self) -> Any:
+    def receive(self, seconds: float) -> Any:
+        self._socket.settimeout(seconds)
         try:
             return pickle.load(self._answers)
         except TimeoutError:
-            raise WorkerLost(f"took longer than {self._seconds:g} s") from None
+            raise WorkerLost(f"took longer than {seconds:.4g} s") from None
         except (OSError, EOFError, pickle.UnpicklingError):
             status = self.close()
             cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
@@ -90,18 +98,22 @@ class _Process:
         self.kill()
         self._answers.close()
         self._socket.close()
+        self._file_socket.close()
         return self._child.wait()
 
 
 class WorkerPool(Executor):
     """A call that exceeds `seconds` or crashes raises WorkerLost, and no other call suffers.
 
-    One that asks for more than `memory` bytes gets MemoryError. Processes start when needed.
+    One that asks for more than `memory` bytes gets MemoryError. A callable may bring its own
+    `seconds`. A FileIO among the positional arguments is passed as a descriptor, and must stay
+    open until the call is done. Processes start when they are needed.
     """
 
     def __init__(self, workers: int, *, seconds: float, memory: int) -> None:
         self._workers = workers
-        self._limits = seconds, memory
+        self._seconds = seconds
+        self._memory = memory
         self._changed = threading.Condition()
         self._waiting: deque[_Call] = deque()
         self._threads: list[threading.Thread] = []
@@ -111,7 +123,10 @@ class WorkerPool(Executor):
         self._aborted = False
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
-        call = _Call(Future(), pickle.dumps((fn, args, kwargs), pickle.HIGHEST_PROTOCOL))
+        files = {place: arg for place, arg in enumerate(args) if isinstance(arg, io.FileIO)}
+        others = [None if place in files else arg for place, arg in enumerate(args)]
+        pickled = pickle.dumps((fn, others, kwargs), pickle.HIGHEST_PROTOCOL)
+        call = _Call(Future(), pickled, getattr(fn, "seconds", self._seconds), files)
         with self._changed:
             if self._closed:
                 raise RuntimeError("cannot schedule new futures after shutdown")
@@ -147,7 +162,8 @@ class WorkerPool(Executor):
                 self._idle -= 1
                 room = BATCH_BYTES
                 for _ in range(min(BATCH_CALLS, -(-len(self._waiting) // self._workers))):
-                    room -= len(self._waiting[0].pickled)
+                    first = self._waiting[0]
+                    room -= BATCH_BYTES if first.files else len(first.pickled)
                     if room < 0 and calls:
                         break
                     if (call := self._waiting.popleft()).future.set_running_or_notify_cancel():
@@ -175,10 +191,10 @@ class WorkerPool(Executor):
         with self._changed:
             if self._aborted:
                 raise WorkerLost("the pool was shut down")
-            process = _Process(*self._limits)
+            process = _Process(self._memory)
             self._processes.add(process)
         try:
-            process.wait_until_ready()
+            process.receive(START_SECONDS)
         except WorkerLost:
             self._retire(process)
             raise
@@ -193,13 +209,16 @@ class WorkerPool(Executor):
 def _run(process: _Process, calls: deque[_Call]) -> bool:
     """Settle `calls` from the left until the process is spent. Returns whether it can go on."""
     try:
-        process.send([call.pickled for call in calls])
-    except OSError:
+        process.send(calls)
+    except ConnectionError:
         return False  # It died while idle, which is no call's fault.
+    except (OSError, ValueError) as error:
+        calls.popleft().future.set_exception(CrawlError(f"cannot reach a worker process: {error}"))
+        return False
     while calls:
-        future = calls.popleft().future
+        future, _, seconds, _ = calls.popleft()
         try:
-            returned, value, spent = process.receive()
+            returned, value, spent = process.receive(seconds)
         except Exception as error:
             returned, value, spent = False, error, True
         if returned:

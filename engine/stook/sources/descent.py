@@ -18,13 +18,15 @@ Parts = tuple[str, ...]
 OPEN_FOLDERS = 48
 """Descriptors held on the way down. Those further up are opened again when needed."""
 
+BANNED = "stook's own files and password files are never crawled"
+
 _FOLDER = os.O_DIRECTORY | os.O_NOFOLLOW
 # Their servers decide who may read; the mode that they show may say anything.
 _OPAQUE = ("cifs", "smb", "nfs4", "fuse", "virtiofs", "afs")
 _KERNEL_VIEWS = frozenset(
     {"proc", "sysfs", "debugfs", "tracefs", "securityfs", "configfs", "cgroup", "cgroup2"}
 )
-_SYSTEM_PASSWORDS = ("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-")
+_SYSTEM_PASSWORDS = [Path("/etc", name) for name in ("shadow", "shadow-", "gshadow", "gshadow-")]
 
 
 class Excluded(OSError):
@@ -64,8 +66,10 @@ class Policy:
     def access(self, right: int, parts: Parts, opened: int | str, status: os.stat_result) -> Access:
         """Who has `right` on the opened file. Raises OSError if it must not be crawled."""
         kind = self._type(status.st_dev)
-        if kind in _KERNEL_VIEWS or self.bans(parts, status):
-            raise Excluded(errno.EPERM, "stook's own files and passwords are never crawled")
+        if self.bans(parts, status):
+            raise Excluded(errno.EPERM, BANNED)
+        if kind in _KERNEL_VIEWS:
+            raise Excluded(errno.EPERM, f"a {kind} file system holds no documents")
         if kind == "unknown" or kind.startswith(_OPAQUE):
             if self._has_readers:
                 return NOBODY

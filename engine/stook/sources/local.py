@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import io
 import os
 import stat
 import struct
@@ -14,10 +15,11 @@ from pathlib import Path
 from urllib.parse import quote_from_bytes, unquote_to_bytes
 
 import mmh3
+from msgspec.structs import replace
 
-from stook.access import posix
+from stook.access import NOBODY, posix
 from stook.errors import UsageError
-from stook.sources.descent import Descent, Excluded, Level, Parts, Policy, parts_of, path_of
+from stook.sources.descent import BANNED, Descent, Excluded, Level, Parts, Policy, parts_of, path_of
 from stook.sources.model import Cause, Entry, Failure, Folder, Item
 
 BATCH_ENTRIES = 2000
@@ -26,6 +28,7 @@ LOCK_FILES = ("~$", ".~lock.")
 """What Microsoft Office and LibreOffice put before the name of a document that is open."""
 
 _SCHEME = "file://"
+_MOST_LINKS = 41
 _STAMP = struct.Struct("<QddQIII")
 # A link, a socket or a device in the place of a file or folder counts as its absence.
 _ABSENT = frozenset({errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENXIO})
@@ -63,6 +66,7 @@ class LocalSource:
         self._roots = sorted({parts_of(os.path.realpath(path)) for path in paths})
         self._policy = Policy(never, has_readers)
         self._banned_folders = {parts[:-1] for parts in self._policy.banned_paths}
+        self._open_files: set[io.FileIO] = set()
         self._listings = self._list_all()
         # A stalled mount must not stall the event loop. More threads would only fight for the GIL.
         self._thread = ThreadPoolExecutor(1, "stook-local")
@@ -78,9 +82,17 @@ class LocalSource:
     async def fetch(self, urls: Sequence[str], limit: int) -> Sequence[Item | Failure]:
         return await asyncio.wrap_future(self._thread.submit(self._read_all, urls, limit))
 
+    async def release(self, item: Item) -> Item:
+        return await asyncio.wrap_future(self._thread.submit(self._release, item))
+
     async def close(self) -> None:
-        self._thread.submit(self._listings.close)
+        self._thread.submit(self._close)
         self._thread.shutdown(wait=False)
+
+    def _close(self) -> None:
+        self._listings.close()
+        for file in self._open_files:
+            file.close()
 
     def _next_batch(self) -> list[Folder | Failure]:
         batch: list[Folder | Failure] = []
@@ -123,7 +135,7 @@ class LocalSource:
         if stat.S_ISDIR(status.st_mode):
             descent.move(root)
         elif stat.S_ISREG(status.st_mode):
-            self._read(descent, root, "", limit=0)
+            self._release(self._read(descent, root, address_of(root), limit=0))
         else:
             raise OSError(errno.ENOTDIR, "it is neither a folder nor a regular file")
         return status
@@ -134,22 +146,22 @@ class LocalSource:
             parts = waiting.pop()
             try:
                 level = descent.move(parts)
-                stamps, subfolders = self._scan(parts, level)
+                stamps, subfolders, banned = self._scan(parts, level)
             except OSError as error:
-                failure = _failure(address_of(parts) + "/", error, descent)
-                if failure.cause is not Cause.MISSING or parts == root:
-                    yield failure
+                yield _failure(address_of(parts) + "/", error, descent)
                 continue
+            for name in banned:
+                yield Failure(address_of((*parts, name)), Cause.EXCLUDED, BANNED)
             waiting += [(*parts, name) for name in sorted(subfolders, reverse=True)]
             yield _folder(parts, level, stamps)
 
-    def _scan(self, parts: Parts, level: Level) -> tuple[dict[str, bytes], list[str]]:
+    def _scan(self, parts: Parts, level: Level) -> tuple[dict[str, bytes], list[str], list[str]]:
         """All that a crawl does for an unchanged file happens in this loop."""
         if not level.listable:
             raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
-        stamps, subfolders = {}, []
+        stamps, subfolders, banned = {}, [], []
         policy = self._policy
-        suspect, banned_inodes = parts in self._banned_folders, policy.banned_inodes
+        suspect, inodes = parts in self._banned_folders, policy.banned_inodes
         with os.scandir(level.descriptor) as entries:
             for entry in entries:
                 name = entry.name
@@ -168,12 +180,11 @@ class LocalSource:
                 except OSError:
                     stamps[name] = _UNKNOWN  # fetching it reports the cause, for this file alone
                     continue
-                if not (
-                    (suspect or status.st_ino in banned_inodes)
-                    and policy.bans((*parts, name), status)
-                ):
+                if (suspect or status.st_ino in inodes) and policy.bans((*parts, name), status):
+                    banned.append(name)
+                else:
                     stamps[name] = _stamp(status)
-        return stamps, subfolders
+        return stamps, subfolders, banned
 
     def _read_all(self, urls: Sequence[str], limit: int) -> list[Item | Failure]:
         # Coming down from / again gives each file the ancestors that it has now, not when listed.
@@ -192,28 +203,45 @@ class LocalSource:
         descriptor = os.open(parts[-1], flags, dir_fd=level.descriptor)
         try:
             now = time.time()
-            before = os.fstat(descriptor)
-            if not stat.S_ISREG(before.st_mode):
+            status = os.fstat(descriptor)
+            if not stat.S_ISREG(status.st_mode):
                 raise OSError(errno.ENOENT, "it is no longer a regular file")
-            own = self._policy.access(posix.READ, parts, descriptor, before)
-            data = _content(descriptor, before.st_size) if before.st_size <= limit else None
-            after = os.fstat(descriptor)
-            stamp = _stamp(before)
-            steady = stamp == _stamp(after) and now - before.st_ctime > _clock_step(before)
-            if not steady:
-                own &= self._policy.access(posix.READ, parts, descriptor, after)
+            item = Item(
+                url=url,
+                name=os.fsencode(parts[-1]).decode(errors="replace"),
+                data=b"",
+                size=status.st_size,
+                modified=_date(status.st_mtime),
+                stamp=_stamp(status) if now - status.st_ctime > _clock_step(status) else None,
+                inherited=level.access,
+                own=self._policy.access(posix.READ, parts, descriptor, status),
+            )
+            if item.size <= limit:
+                item.data = _content(descriptor, item.size)
+                return self._confirmed(item, descriptor)
+            item.data = io.FileIO(os.dup(descriptor))
+            self._open_files.add(item.data)
+            return item
         finally:
             os.close(descriptor)
-        return Item(
-            url=url,
-            name=os.fsencode(parts[-1]).decode(errors="replace"),
-            data=data,
-            size=before.st_size,
-            modified=_date(before.st_mtime),
-            stamp=stamp if steady else None,
-            inherited=level.access,
-            own=own,
-        )
+
+    def _release(self, item: Item) -> Item:
+        if isinstance(item.data, bytes):
+            return item
+        self._open_files.remove(item.data)
+        with item.data:
+            return self._confirmed(item, item.data.fileno())
+
+    def _confirmed(self, item: Item, descriptor: int) -> Item:
+        """A file that changed while it was read is for those who could read it before and after."""
+        try:
+            status = os.fstat(descriptor)
+            if _stamp(status) == item.stamp:
+                return item
+            own = self._policy.access(posix.READ, parts_of(path_from(item.url)), descriptor, status)
+        except OSError:
+            own = NOBODY
+        return replace(item, stamp=None, own=item.own & own)
 
 
 _UNKNOWN = bytes(_STAMP.size)
@@ -256,7 +284,9 @@ def _date(seconds: float) -> datetime | None:
 
 
 def _failure(url: str, error: OSError, descent: Descent) -> Failure:
-    if isinstance(error, Excluded) or error.errno in _ABSENT:
+    if isinstance(error, Excluded):
+        cause = Cause.EXCLUDED
+    elif error.errno in _ABSENT:
         cause = Cause.MISSING
     else:
         cause = Cause.REFUSED if isinstance(error, PermissionError) else Cause.UNREACHABLE
@@ -266,21 +296,19 @@ def _failure(url: str, error: OSError, descent: Descent) -> Failure:
     return Failure(url, cause, message[:1].lower() + message[1:], descent.reach)
 
 
-def _refuse_planted_links(path: str, hops: int = 0) -> None:
+def _refuse_planted_links(start: str) -> None:
     """Whoever can point a start address elsewhere could lend its `readers` to any folder."""
-    given = Path(path).absolute()
-    for step in (given, *given.parents):
-        try:
-            status = step.lstat()
-        except OSError:
-            continue
-        if stat.S_ISLNK(status.st_mode) and hops < 40:
-            if status.st_uid not in (0, os.geteuid()):
-                raise UsageError(
-                    f"{step} is a link that belongs to uid {status.st_uid}, who could point it "
-                    "anywhere; a source with `readers` must start at the real path"
-                )
-            return _refuse_planted_links(
-                str(step.parent / step.readlink()), hops + 1
-            ) or _refuse_planted_links(str(step.parent), hops + 1)
-    return None
+    path = Path(start).absolute()
+    for _ in range(_MOST_LINKS):
+        link = next(
+            (step for step in (*reversed(path.parents), path) if os.path.islink(step)), None
+        )
+        if link is None:
+            return
+        if (owner := link.lstat().st_uid) not in (0, os.geteuid()):
+            raise UsageError(
+                f"{link} is a link that belongs to uid {owner}, who could point it anywhere; "
+                "a source with `readers` must start at the real path"
+            )
+        path = link.parent / link.readlink() / path.relative_to(link)
+    raise UsageError(f"{start} leads through too many links")

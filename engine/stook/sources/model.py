@@ -1,5 +1,6 @@
 """What a source tells the crawler. It never touches the index or the ledger."""
 
+import io
 from collections.abc import AsyncIterator, Iterable, Sequence
 from datetime import datetime
 from enum import Enum
@@ -40,8 +41,8 @@ class Item(msgspec.Struct, gc=False):
     url: str
     name: str
     """The file name as a person reads it."""
-    data: bytes | None
-    """None if it is larger than the limit."""
+    data: bytes | io.FileIO
+    """A large item comes as a seekable file, which `Source.release` closes."""
     size: int
     modified: datetime | None
     stamp: bytes | None
@@ -53,7 +54,9 @@ class Item(msgspec.Struct, gc=False):
 
 class Cause(Enum):
     MISSING = "missing"
-    """It is not there. That deletes an item, but not what lies under a start address."""
+    """It is not where a listing or a start address said. Only a later listing can delete it."""
+    EXCLUDED = "excluded"
+    """It must not be crawled. Its documents are deleted."""
     REFUSED = "refused"
     """It, or its permissions, may not be read. Its documents are kept, visible to nobody."""
     UNREACHABLE = "unreachable"
@@ -78,13 +81,16 @@ class Source(Protocol):
         """The start addresses in the form that listings use, without a closing slash."""
 
     def walk(self) -> AsyncIterator[Sequence[Folder | Failure]]:
-        """List everything under the start addresses, each folder once, in batches.
+        """List everything under the start addresses, each folder once and before those below it.
 
         A folder that is not listed, and is not under a Failure, is gone.
         """
 
     async def fetch(self, urls: Sequence[str], limit: int) -> Sequence[Item | Failure]:
-        """Read listed items, one answer for each, in order; of none more than `limit` bytes."""
+        """One answer for each listed item, in order. Those above `limit` bytes come as files."""
+
+    async def release(self, item: Item) -> Item:
+        """Close the item's file. Its stamp and access now hold for all that was read from it."""
 
     async def close(self) -> None:
         """Release everything, also in the middle of a walk."""

@@ -1,0 +1,232 @@
+"""Changes a catalog and its ledger as one.
+
+A commit takes three steps: the ledger's changes go to disk as an intent, the catalog commits with
+a new mark, and the intent is carried out. After a crash the catalog's mark tells whether to carry
+the intent out or to drop it. Any other mark means that one of the two was replaced, and the
+ledger starts again from the catalog's documents.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, suppress
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
+
+import mmh3
+from msgspec.structs import replace
+
+from stook.access import ANYONE, NOBODY, Access, Entry, Gate, principals
+from stook.crawl.ledger import Ledger, Note, Row, split
+from stook.crawl.lock import locked
+from stook.crawl.report import BusyError, CrawlError
+from stook.crawl.settings import SourceSettings
+from stook.document import Document
+from stook.sources import Folder
+
+if TYPE_CHECKING:
+    from stook import Catalog
+    from stook.index.writer import Writer
+
+_MARK = "crawl:"
+_SIGNED_IN = (Entry(True, principals.AUTHENTICATED),)
+
+
+class Store:
+    """One source's part of a catalog. The caller holds that source's lock."""
+
+    def __init__(self, catalog: Catalog, ledger: Ledger, settings: SourceSettings) -> None:
+        self._catalog = catalog
+        self.ledger = ledger
+        self._source = settings.name
+        self._readers = settings.readers_access()
+        self._mark = _reconcile(catalog, ledger, self._source)
+        _release_stale_claims(catalog, ledger, self._source)
+        self._exits = ExitStack()
+        self._rows: dict[str, Row | None] = {}
+        self._notes: dict[str, Sequence[Note]] = {}
+        self._digests: dict[str, bytes | None] = {}
+        self._added: set[str] = set()
+        self._unsound: set[str] = set()
+        """Folders in which a document turned out to be missing."""
+        self.uncommitted = 0
+        """Documents changed since the last commit."""
+
+    @cached_property
+    def _writer(self) -> Writer:
+        writer = self._exits.enter_context(self._catalog.writer())
+        self._exits.callback(writer.rollback)  # nothing is committed without its intent
+        return writer
+
+    def close(self) -> None:
+        self._exits.close()
+
+    def digest_of(self, folder: Folder) -> bytes:
+        """Differs whenever a document in `folder` may need another text or access."""
+        return _salt(folder.access, self._readers) + folder.digest
+
+    def row(self, url: str) -> Row | None:
+        return self._rows[url] if url in self._rows else self.ledger.row(url)
+
+    def rows_in(self, folder: str) -> dict[str, Row]:
+        """Of every source, with the changes not yet committed."""
+        rows = self.ledger.rows_in(folder)
+        return {url: now for url, row in rows.items() if (now := self._rows.get(url, row))}
+
+    def own_rows_in(self, folder: str) -> Iterator[tuple[str, Row]]:
+        return (pair for pair in self.rows_in(folder).items() if pair[1].source == self._source)
+
+    def own_rows_under(self, url: str) -> Iterator[tuple[str, Row]]:
+        """Of the item at `url`, which has no closing slash, and of everything below it."""
+        row = self.row(url)
+        if row and row.source == self._source:
+            yield url, row
+        for folder in self.ledger.folders_under(self._source, url):
+            yield from self.own_rows_in(folder)
+
+    def claim(self, urls: Sequence[str]) -> dict[str, str]:
+        """Take the addresses that no source owns. Returns the owner of each of the others."""
+        owners = {}
+        for url in urls:
+            listing = self._catalog.listing(url)
+            if listing and listing.source not in (None, self._source):
+                owners[url] = str(listing.source)
+        free = [url for url in urls if url not in owners]
+        for url in self.ledger.claim(self._source, free) if free else ():
+            row = self.ledger.row(url)
+            if row is None or row.source != self._source:
+                owners[url] = row.source if row else "another source"
+        return owners
+
+    def access_for(self, row: Row) -> Access:
+        if row.inherited is None or row.own is None:
+            return NOBODY
+        return self._readers or _simplest(row.inherited, row.own)
+
+    def add(self, document: Document) -> None:
+        """A container comes before its members, and `put` follows them."""
+        self._writer.add(document)
+        self._added.add(document.url)
+        self.uncommitted += 1
+
+    def put(self, url: str, row: Row | None) -> None:
+        self._rows[url] = row
+        if self._digests:
+            self._digests.pop(split(url)[0], None)
+
+    def regrant(self, url: str, old: Row, new: Row) -> bool:
+        """Record `new`, giving the document the access that follows. Says if that changed."""
+        access = self.access_for(new) if old.access else None
+        if access and access != old.access:
+            if self._has_document(url):
+                self._writer.set_access(url, access)
+                self.uncommitted += 1
+            else:
+                new, access = Row(self._source), None
+                self._unsound.add(split(url)[0])
+        new = replace(new, access=access)
+        if new != old:
+            self.put(url, new)
+        return access != old.access
+
+    def remove(self, url: str) -> bool:
+        """Says if there was a document."""
+        self.put(url, None)
+        if found := self._has_document(url):
+            self._writer.delete(url)
+            self.uncommitted += 1
+        return found
+
+    def _has_document(self, url: str) -> bool:
+        """A program may have deleted or replaced it since the last crawl."""
+        if url in self._added:
+            return True
+        listing = self._catalog.listing(url)
+        return listing is not None and listing.source == self._source
+
+    def note(self, item: str, notes: Sequence[Note]) -> None:
+        """Replace what the log says of `item` and its members."""
+        self._notes[item] = notes
+
+    def seal(self, folder: str, digest: bytes | None) -> None:
+        """All of the folder's rows agree with the listing `digest`; with None, it is gone."""
+        self._digests[folder] = None if folder in self._unsound else digest
+
+    def commit(self) -> None:
+        if not (self._rows or self._notes or self._digests):
+            return
+        key = _MARK + self._source
+        if self._catalog.marks.get(key) != self._mark:
+            raise CrawlError(f"{self._catalog.path} was replaced during the crawl; crawl again")
+        mark = os.urandom(12).hex() if self.uncommitted else self._mark
+        self.ledger.intend(self._source, mark, self._rows, self._notes, self._digests)
+        if self.uncommitted:
+            self._writer.commit(marks={key: mark})
+        self.ledger.settle(self._source, mark)
+        self._mark, self.uncommitted = mark, 0
+        self._rows, self._notes, self._digests, self._added = {}, {}, {}, set()
+
+
+def remove_documents(catalog: Catalog, source: str) -> int:
+    urls = [listing.url for listing in catalog.listings(source) if listing.container is None]
+    with catalog.writer() as writer:
+        for url in urls:
+            writer.delete(url)
+        writer.commit(marks={_MARK + source: None})
+    return len(urls)
+
+
+def _reconcile(catalog: Catalog, ledger: Ledger, source: str) -> str | None:
+    mark = catalog.marks.get(_MARK + source)
+    if not ledger.settle(source, mark):
+        rows = (
+            (
+                each.url,
+                Row(source, inherited=ANYONE, own=_unless_hidden(each.access), access=each.access),
+            )
+            for each in catalog.listings(source)
+            if each.container is None
+        )
+        ledger.restart(source, mark, rows)
+    return mark
+
+
+def _release_stale_claims(catalog: Catalog, ledger: Ledger, source: str) -> None:
+    """Other sources must not go on owning the documents of a catalog that is no more."""
+    marks = catalog.marks
+    for other, mark in ledger.marks().items():
+        if other != source and mark != marks.get(_MARK + other):
+            with suppress(BusyError), locked(ledger.path, other, patience=0):
+                _reconcile(catalog, ledger, other)
+
+
+def _unless_hidden(access: Access) -> Access | None:
+    return None if access == NOBODY else access
+
+
+@lru_cache(maxsize=16384)
+def _salt(*accesses: Access | None) -> bytes:
+    return mmh3.mmh3_x64_128_digest(repr(accesses).encode())
+
+
+@lru_cache(maxsize=16384)
+def _simplest(inherited: Access, own: Access) -> Access:
+    """Both, in order and without the gates that others imply, so that equal rights intern well."""
+    gates = {*inherited.gates, *own.gates}
+    if () in gates:
+        return NOBODY
+    for gate in sorted(gates):
+        if any(other != gate and _implies(other, gate) for other in gates):
+            gates.remove(gate)
+    return Access(sorted(gates))
+
+
+def _implies(gate: Gate, other: Gate) -> bool:
+    """Whether all who pass `gate` are sure to pass `other`."""
+    admitted = {entry for entry in gate if entry.allow}
+    if other == ANYONE.gates[0]:
+        return True
+    if other == _SIGNED_IN:
+        return admitted.isdisjoint(ANYONE.gates[0])
+    return all(entry.allow for entry in other) and admitted.issubset(other)
