@@ -26,5 +26,12 @@ lint: build
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+.venv/peers: .venv/installed
+	$(BIN)/pip install --quiet --editable '.[bench]'
+	touch $@
+
+bench: build .venv/peers
+	$(BIN)/python -m bench $(ARGS)
+
 clean:
 	rm -rf .venv .demo build ext/stook_ext/*.so

@@ -1,0 +1,1 @@
+"""Benchmarks. `python -m bench` compares search and indexing with Lucene and tantivy."""

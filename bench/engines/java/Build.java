@@ -1,0 +1,78 @@
+import com.fasterxml.jackson.databind.MappingIterator;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Path;
+import org.apache.lucene.analysis.Analyzer;
+import org.apache.lucene.analysis.LowerCaseFilter;
+import org.apache.lucene.analysis.Tokenizer;
+import org.apache.lucene.analysis.util.CharTokenizer;
+import org.apache.lucene.document.Document;
+import org.apache.lucene.document.Field;
+import org.apache.lucene.document.StoredField;
+import org.apache.lucene.document.TextField;
+import org.apache.lucene.index.IndexWriter;
+import org.apache.lucene.index.IndexWriterConfig;
+import org.apache.lucene.index.LogByteSizeMergePolicy;
+import org.apache.lucene.store.MMapDirectory;
+
+/** Build CORPUS INDEX: indexes the passages, and reports its stages as building.py asks. */
+public final class Build {
+  public record Passage(String url, String body) {}
+
+  /** Lower-cased runs of letters and digits, with digits such as ² and ½ as in the others. */
+  static final class Words extends Analyzer {
+    @Override
+    protected TokenStreamComponents createComponents(String field) {
+      Tokenizer runs =
+          new CharTokenizer() {
+            @Override
+            protected boolean isTokenChar(int c) {
+              return Character.isLetterOrDigit(c) || c > 127 && isOtherNumber(c);
+            }
+          };
+      return new TokenStreamComponents(runs, new LowerCaseFilter(runs));
+    }
+
+    private static boolean isOtherNumber(int c) {
+      int type = Character.getType(c);
+      return type == Character.OTHER_NUMBER || type == Character.LETTER_NUMBER;
+    }
+  }
+
+  public static void main(String[] args) throws IOException {
+    var inOrder = new LogByteSizeMergePolicy();
+    inOrder.setNoCFSRatio(0);
+    var config =
+        new IndexWriterConfig(new Words())
+            .setRAMBufferSizeMB(256)
+            .setUseCompoundFile(false)
+            .setMergePolicy(inOrder);
+    var url = new StoredField("url", "");
+    var body = new TextField("body", "", Field.Store.NO);
+    var document = new Document();
+    document.add(url);
+    document.add(body);
+    var json = new ObjectMapper().readerFor(Passage.class);
+
+    reached("started");
+    try (var writer = new IndexWriter(new MMapDirectory(Path.of(args[1])), config);
+        MappingIterator<Passage> passages = json.readValues(new File(args[0]))) {
+      while (passages.hasNextValue()) {
+        Passage passage = passages.nextValue();
+        url.setStringValue(passage.url());
+        body.setStringValue(passage.body());
+        writer.addDocument(document);
+      }
+      writer.commit();
+      reached("indexed");
+      writer.forceMerge(1);
+    }
+    reached("merged");
+  }
+
+  private static void reached(String stage) throws IOException {
+    System.out.println(stage);
+    System.in.read();
+  }
+}

@@ -1,0 +1,56 @@
+"""Builds and times one engine, and keeps its results."""
+
+import shutil
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from bench import building, engines, timing
+from bench.files import load, progress, save
+from bench.results import Results
+from bench.workload import Workload
+
+
+def saved(workload: Workload, name: str) -> Results | None:
+    file = _results_file(workload, name)
+    return load(file, Results) if file.exists() else None
+
+
+def is_built(workload: Workload, name: str, version: str) -> bool:
+    results = saved(workload, name)
+    return bool(results and results.version == version and (workload.indexes / name).exists())
+
+
+def build(workload: Workload, name: str, version: str) -> None:
+    """The engine's saved results start afresh with each build."""
+    engine, index = engines.engine(name), workload.indexes / name
+    progress(f"Building the index of {name} {version}")
+    _results_file(workload, name).unlink(missing_ok=True)
+    shutil.rmtree(index, ignore_errors=True)
+    workload.indexes.mkdir(exist_ok=True)
+    _read_into_page_cache(workload.corpus_file)
+    results = Results(version, building.measure(engine.build_command(workload, index), index))
+    save(_results_file(workload, name), results)
+
+
+def search(workload: Workload, name: str, users: Sequence[str], plan: timing.Plan) -> None:
+    results = load(_results_file(workload, name), Results)
+    engine, index = engines.engine(name), workload.indexes / name
+    _read_into_page_cache(*filter(Path.is_file, index.rglob("*")))
+    for user in users:
+        start = time.monotonic()
+        with engine.session(workload, index, user) as session:
+            results.update(timing.measure(session, user, plan, engine.WARM_UP_SECONDS))
+        save(_results_file(workload, name), results)
+        progress(f"Timed {name} for user {user} in {time.monotonic() - start:.0f} s")
+
+
+def _results_file(workload: Workload, name: str) -> Path:
+    return workload.results / f"{name}.json"
+
+
+def _read_into_page_cache(*files: Path) -> None:
+    for path in files:
+        with path.open("rb") as file:
+            while file.read(1 << 20):
+                pass
