@@ -11,11 +11,6 @@ HEAD_BYTES = 8192
 T = TypeVar("T")
 
 
-def oversized(size: int, limit: int) -> Unreadable:
-    detail = f"it holds {size:,} bytes, over the size limit of {limit:,}"
-    return Unreadable("oversized", detail, "split it into smaller files")
-
-
 class Content:
     """What a reader is given. `head` is its first bytes; `extension` is lower-case, without dot."""
 
@@ -46,7 +41,7 @@ class Content:
     def data(self) -> bytes:
         """All of it. Past the size limit this ends the reading; `open` has no limit."""
         if self.size > self.limits.size:
-            raise oversized(self.size, self.limits.size)
+            raise Unreadable.oversized(self.size, self.limits.size)
         if not isinstance(self._source, bytes):
             self._source = self.open().read(self.size)
         return self._source

@@ -1,11 +1,29 @@
 """Bytes to characters."""
 
+import codecs
+import functools
+
 import chardet
 from chardet.registry import lookup_encoding
 
 # Nobody saves files in these, and plain ASCII such as base64 can pass for them.
 _IMPLAUSIBLE = ("utf-7", "hz")
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_CODE_PAGES = {1200: "utf-16-le", 1201: "utf-16-be", 10000: "mac-roman", 10007: "mac-cyrillic"}
+_CODE_PAGES |= {20866: "koi8-r", 21866: "koi8-u", 32768: "mac-roman", 54936: "gb18030"}
+_CODE_PAGES |= {50220: "iso2022-jp", 50221: "iso2022-jp", 51932: "euc-jp", 51949: "cp949"}
+_CODE_PAGES |= {28590 + part: f"iso8859-{part}" for part in (2, 3, 4, 5, 6, 7, 8, 9, 13, 15)}
+
+
+@functools.cache
+def code_page(number: int) -> str:
+    """The codec for a Windows code page; the Western one if there is none."""
+    name = _CODE_PAGES.get(number, f"cp{number}")
+    try:
+        codecs.lookup(name)
+    except LookupError:
+        return "cp1252"
+    return name
 
 
 def known_encoding(label: str) -> str | None:

@@ -110,6 +110,17 @@ class Unreadable(Error):
     def __str__(self) -> str:
         return str(self.problem)
 
+    @classmethod
+    def encrypted(cls) -> "Unreadable":
+        return cls(
+            "encrypted", "it needs a password", "save a copy without one to make it searchable"
+        )
+
+    @classmethod
+    def oversized(cls, size: int, limit: int) -> "Unreadable":
+        detail = f"it holds {size:,} bytes or more, over the size limit of {limit:,}"
+        return cls("oversized", detail, "split it into smaller files")
+
 
 class Extraction(msgspec.Struct, kw_only=True):
     """A file, or a member of one."""

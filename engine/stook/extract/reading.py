@@ -26,6 +26,7 @@ from stook.extract.registry import UNKNOWN, installed, load_reader
 DEFAULTS = Options()
 EXPANSION = 20  # times its own size that a file may unpack to, on top of Limits.expanded
 MOST_WARNINGS = 20  # of one document
+_PICTURES = "stook.extract.ocr:read_image"
 _CHUNK = 1 << 20
 _SEPARATORS = re.compile(r"[/\\]")
 
@@ -70,13 +71,16 @@ def extract(
 def glance(head: bytes, name: str, options: Options = DEFAULTS) -> Extraction | None:
     """The result (but for its size), if the first HEAD_BYTES show that the rest need not be read.
 
-    That is so for video, disk images, programs and unknown formats. It runs no native parser.
+    That is so for video, disk images, programs, unknown formats and, without OCR, pictures.
+    It runs no native parser.
     """
     content = Content(head, name, options.limits)
     registry = installed()
     found = registry.recognise(content, deep=False)
     reader = registry.choose(found, content.extension, "", options)
-    if isinstance(reader, Command) or reader.read is not None:
+    if isinstance(reader, Command):
+        return None
+    if reader.read is not None and (reader.read != _PICTURES or options.ocr):
         return None
     return extract(head, name, options)
 
@@ -110,6 +114,8 @@ class _Job:
         self.deadline = math.inf if seconds is None else time.monotonic() + seconds
         self.allowance = options.limits.expanded + EXPANSION * size
         self.expanded = 0
+        self.text_allowance = 2 * options.limits.text + EXPANSION // 2 * size
+        self.text = 0
         self.ocr_pages = 0
         self.paths: dict[str, int] = {}
         self.steps: set[str] = set()
@@ -142,12 +148,18 @@ class Reading:
         self._texts: list[str] = []
         self._room = job.options.limits.text
         self._needs: set[str] = set()
+        self._recorded: set[str] = set()
 
     def write(self, text: str | None) -> None:
         """Add a block of text. Past the text limit this ends the reading, with a warning."""
         if not text or text.isspace():
             return
+        job = self._job
+        if job.text > job.text_allowance:
+            self.depends_on("limits")
+            raise _Spent(f"it has more than the limit of {job.text_allowance:,} characters")
         self._texts.append(text[: self._room])
+        job.text += len(self._texts[-1])
         if len(text) > self._room:
             self._room = 0
             limit = self.options.limits.text
@@ -183,8 +195,11 @@ class Reading:
         self._needs.add(need)
 
     @property
-    def has_text(self) -> bool:
-        return bool(self._texts)
+    def blocks_written(self) -> int:
+        return len(self._texts)
+
+    def text_since(self, block: int) -> str:
+        return "\n".join(self._texts[block:])
 
     @property
     def seconds_left(self) -> float:
@@ -205,16 +220,15 @@ class Reading:
         if self.seconds_left < 0:
             raise _Spent("the time limit was reached")
 
-    def unpack(self, stream: IO[bytes]) -> bytes:
-        """Read a stream to its end, within the limits. Declared sizes are never trusted."""
-        chunks, size, limit = [], 0, self.options.limits.size
+    def chunks(self, stream: IO[bytes]) -> Iterator[bytes]:
+        """Unpack a stream within the limits. Declared sizes are never trusted."""
+        size, limit = 0, self.options.limits.size
         while chunk := stream.read(_CHUNK):
             self.spend(len(chunk))
             size += len(chunk)
             if size > limit:
-                raise Unreadable("oversized", f"it unpacks to over the size limit of {limit:,}")
-            chunks.append(chunk)
-        return b"".join(chunks)
+                raise Unreadable.oversized(size, limit)
+            yield chunk
 
     @contextmanager
     def part(self, what: str) -> Iterator[None]:
@@ -262,8 +276,7 @@ class Reading:
             self.depends_on("limits")
             raise _Spent(f"it has more than the limit of {limits.members:,} members")
         if self._depth >= limits.depth:
-            detail = f"its members lie deeper than the limit of {limits.depth} levels"
-            raise Unreadable("truncated", detail, "unpack it")
+            raise self._too_deep()
         steps = [step for step in _SEPARATORS.split(one_line(name)) if step not in ("", ".", "..")]
         steps = steps or ["unnamed"]
         path = job.unique("/".join([self._path, *steps] if self._path else steps))
@@ -272,8 +285,8 @@ class Reading:
             with member._guard():
                 yield member
         finally:
-            self._needs |= member._needs
-            if member.has_text or not incidental:
+            self._needs |= member._needs - member._recorded
+            if member.blocks_written or not incidental:
                 result = member.finish(steps[-1])
                 result.modified = result.modified or (modified and to_date(modified))
                 try:
@@ -294,10 +307,26 @@ class Reading:
         finally:
             # What follows a dot in "Notes of 3.4 for Ann" would make every recipe different.
             extension = content.extension if len(content.extension) <= 16 else ""
+            self._recorded |= self._needs
             needs = ",".join(sorted(self._needs))
             self._job.steps.add(
                 recipes.step(found.name, extension, content.media_type, needs, self.options)
             )
+
+    def include(self, name: str, source: bytes | IO[bytes]) -> None:
+        """Read other content as part of this document, which stays the same size and format."""
+        if self._depth >= self.options.limits.depth:
+            raise self._too_deep()
+        outer = self.format, self.size
+        self._depth += 1
+        try:
+            if isinstance(source, bytes):
+                self.read(Content(source, name, self.options.limits))
+            else:
+                self.read_stream(source, name)
+        finally:
+            self._depth -= 1
+            self.format, self.size = outer
 
     def read_stream(self, stream: IO[bytes], name: str) -> None:
         """Like `read`, for a stream that is being unpacked. A long one goes through a file."""
@@ -336,13 +365,17 @@ class Reading:
             path=self._path,
         )
 
+    def _too_deep(self) -> Unreadable:
+        detail = f"it is nested deeper than the limit of {self.options.limits.depth} levels"
+        return Unreadable("truncated", detail, "unpack it")
+
     def _run(self, reader: Format | Command, content: Content) -> None:
         if isinstance(reader, Command):
             from stook.extract.commands import read_with
 
             read_with(reader, content, self)
         elif reader is UNKNOWN:
-            raise _unknown(content)
+            raise installed().refusal(content)
         elif reader.read is not None:
             (load_reader(reader.read) if isinstance(reader.read, str) else reader.read)(
                 content, self
@@ -363,15 +396,6 @@ class Reading:
             kind = "" if self.format == UNKNOWN.name else f" as {self.format}"
             detail = f"it cannot be read{kind} ({_describe(error)})"
             self.warn("damaged", detail, "open it and save it again, or restore it")
-
-
-def _unknown(content: Content) -> Unreadable:
-    formats = installed().formats.values()
-    if any(format.read and content.extension in format.extensions for format in formats):
-        return Unreadable("damaged", f"its content is not that of a .{content.extension} file")
-    return Unreadable(
-        "unknown", "its format is not one that stook reads", "add an extractor for it"
-    )
 
 
 def _describe(error: BaseException) -> str:

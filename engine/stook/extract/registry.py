@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from stook.errors import UsageError
 from stook.extract.content import Content
-from stook.extract.model import Command, Format, Options
+from stook.extract.model import Command, Format, Options, Unreadable
 
 if TYPE_CHECKING:
     from stook.extract.reading import Reading
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 ENTRY_POINTS = "stook.formats"
 UNKNOWN = Format(name="unknown", read=None)
 # Such content says too little about a file to overrule its extension.
-_GENERIC = frozenset(("unknown", "text", "xml", "json", "zip", "ole", "gzip"))
+_GENERIC = frozenset(("unknown", "text", "xml", "json", "zip", "ole", "compressed"))
 
 
 class Registry:
@@ -68,6 +68,14 @@ class Registry:
             if format is not None and format.within in ("", found.name):
                 return format
         return found
+
+    def refusal(self, content: Content) -> Unreadable:
+        """Why content that no reader took is not read."""
+        extension = content.extension
+        if any(each.read and extension in each.extensions for each in self.formats.values()):
+            return Unreadable("damaged", f"its content is not that of a .{extension} file")
+        detail = "its format is not one that stook reads"
+        return Unreadable("unknown", detail, "if it holds text, add an extractor for it")
 
 
 @functools.cache

@@ -8,17 +8,24 @@ from stook.extract.reading import Reading
 
 _FRONT_MATTER = re.compile(r"---[ \t]*\n((?:[\w-]+:.*\n)(?:.*\n){0,200}?)(?:---|\.\.\.)[ \t]*\n")
 _FIELD = re.compile(r"^([\w-]+):[ \t]*(.+)$", re.MULTILINE)
-_HEADING = re.compile(r"\s*(?:#[ \t]+(.+)|(.+)\n=+[ \t]*$)", re.MULTILINE)
+_HEADING = re.compile(r"\s*+(?:#[ \t]+(.+)|(.+)\n=+[ \t]*$)", re.MULTILINE)
+# Code comes first, so that markup shown in it is kept.
+_MARKDOWN_UNSEEN = re.compile(
+    r"(```.*?(?:```|\Z)|`[^`\n]*+`)"
+    r"|^ {0,3}(?:<!--.*?(?:-->|\Z)|<(script|style)[\s>].*?(?:</\2>|\Z))|<!--[^<>\n]*-->",
+    re.DOTALL | re.MULTILINE,
+)
 _JSON_ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+')
 
 
 def characters(content: Content, out: Reading) -> str:
     """The file decoded, with one kind of line end."""
-    if content.size <= content.limits.size:
+    most = min(content.limits.size, 2 * content.limits.text)
+    if content.size <= most:
         data = content.data
-    else:  # a huge log: its start is worth more than nothing, and `write` warns of the cut
-        data = content.open().read(content.limits.size)
-        out.warn("truncated", f"only its first {len(data):,} bytes, the size limit, were read")
+    else:  # a huge log: its start is worth more than nothing
+        data = content.open().read(most)
+        out.warn("truncated", f"only its first {most:,} bytes were read, which is the limit")
     if not data.isascii():
         out.depends_on("encoding")
     text = decode(data, content.charset or out.options.encoding)
@@ -42,6 +49,8 @@ def read_markdown(content: Content, out: Reading) -> None:
         for name, value in _FIELD.findall(front[1]):
             out.set("created" if name == "date" else name, value.strip(" \t\"'[]"))
         text = text[front.end() :]
+    if "<" in text:
+        text = _MARKDOWN_UNSEEN.sub(r"\1", text)
     if heading := _HEADING.match(text):
         out.set("title", (heading[1] or heading[2]).strip("# "))
     out.write(text)

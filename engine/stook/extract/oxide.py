@@ -1,0 +1,28 @@
+"""The office-oxide library, which reads Word's binary format and the cells of all Excel's."""
+
+import re
+from typing import Literal
+
+import office_oxide
+
+from stook.extract.model import Unreadable
+from stook.extract.reading import Reading
+
+_PRINT_FIELD = re.compile(r"&\[(?:Pages?|Date|Time|File|Tab|Path|Picture)\]")
+_CUT = re.compile(r"\n?\[[^\[\]\n]*truncated[^\[\]\n]*\]\s*\Z")
+
+
+def write_text(data: bytes, format: Literal["doc", "xls", "xlsx"], out: Reading) -> str:
+    try:
+        text = office_oxide.Document.from_bytes(data, format).plain_text()
+    except office_oxide.OfficeOxideError as error:
+        if "encrypted" in str(error):
+            raise Unreadable.encrypted() from None
+        raise
+    if cut := _CUT.search(text, max(0, len(text) - 500)):
+        out.warn("truncated", f"not all of it could be read: {cut[0].strip()[1:-1]}")
+        text = text[: cut.start()]
+    if format != "doc":
+        text = _PRINT_FIELD.sub("", text)
+    out.write(text)
+    return text

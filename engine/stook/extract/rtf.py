@@ -1,0 +1,272 @@
+"""Rich Text Format."""
+
+import contextlib
+import re
+import struct
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from stook.extract.content import Content
+from stook.extract.decoding import code_page
+from stook.extract.reading import Reading
+
+_SYMBOLS = {
+    **dict.fromkeys((b"par", b"line", b"row", b"page", b"sect", b"column", b"nestrow"), "\n"),
+    **dict.fromkeys((b"tab", b"cell", b"nestcell"), "\t"),
+    **dict.fromkeys((b"emspace", b"enspace", b"qmspace", b"~"), " "),
+    **{b"emdash": "—", b"endash": "–", b"bullet": "•", b"_": "-", b"\n": "\n", b"\r": "\n"},
+    **{b"lquote": "‘", b"rquote": "’", b"ldblquote": "“", b"rdblquote": "”"},
+    **{b"zwnj": "\u200c", b"zwj": "\u200d"},
+}
+_ASIDES = frozenset(
+    b"header headerl headerr headerf footer footerl footerr footerf footnote annotation shptxt "
+    b"dptxbxtext".split()
+)
+_FIELDS = {
+    **{name.encode(): name for name in ("title", "subject", "author", "keywords", "category")},
+    **{b"company": "company", b"manager": "manager", b"doccomm": "description"},
+    **{b"operator": "last-modified-by", b"creatim": "created", b"revtim": "modified"},
+}
+_CAPTURED = frozenset((*_FIELDS, b"sn", b"sv", b"propname", b"staticval"))
+# Their own text is not shown, but groups inside them may be.
+_QUIET = frozenset(b"info fonttbl pict shpinst picprop shppict userprops do upr".split())
+_SKIPPED = frozenset(
+    b"colortbl stylesheet fldinst nonshppict shprslt listtable listoverridetable revtbl xe tc "
+    b"pntxta pntxtb filetbl template".split()
+)
+_TIME_PARTS = (b"yr", b"mo", b"dy", b"hr", b"min")
+_CODE_PAGES = {b"mac": 10000, b"pc": 437, b"pca": 850}
+_CHARSETS = {0: 1252, 77: 10000, 128: 932, 129: 949, 130: 1361, 134: 936, 136: 950, 161: 1253}
+_CHARSETS |= {162: 1254, 163: 1258, 177: 1255, 178: 1256, 186: 1257, 204: 1251, 222: 874}
+_CHARSETS |= {238: 1250, 254: 437, 255: 850}
+_STATE = (
+    b"u uc f deff fcharset cpg ansicpg bin v deleted plain ud objdata nofpages moveFrom".split()
+)
+_KNOWN = frozenset(
+    (*_SYMBOLS, *_ASIDES, *_CAPTURED, *_QUIET, *_SKIPPED, *_TIME_PARTS, *_CODE_PAGES, *_STATE)
+)
+_WORDS = b"|".join(sorted(word for word in _KNOWN if word.isalpha()))
+# Most of a file is formatting. It is passed over by the pattern, and never reaches the loop.
+_TOKEN = re.compile(
+    rb"(?:\\(?!(?:" + _WORDS + rb")(?![a-zA-Z]))[a-zA-Z]++(?:-?\d++)?+ ?+|[\r\n])*+"
+    rb"(?:([^\\{}\r\n]++)|\\([a-zA-Z]++)(-?\d{1,10})? ?|((?:\\'[0-9a-fA-F]{2})++)"
+    rb"|\\\*\s*+(?=\\([a-zA-Z]++))|\\(.)|([{}])|\\?\Z)",
+    re.DOTALL,
+)
+_GROUP_MARKS = re.compile(rb"[{}]|\\(?:bin(\d+) ?|[{}\\])")
+
+
+@dataclass(slots=True)
+class _Group:
+    sink: list[str] | None
+    """Where its text goes; None if nowhere."""
+    codec: str | None = None
+    stand_ins: int = 1
+    """How many characters follow each Unicode one, for readers that do not know it."""
+    hidden: bool = False
+    deleted: bool = False
+    capture: bytes = b""
+    time: dict[bytes, int] | None = field(default=None)
+
+
+def read(content: Content, out: Reading) -> None:
+    read_markup(content.data, out)
+
+
+def read_markup(data: bytes, out: Reading) -> None:
+    _Parser(data, out).run()
+
+
+class _Parser:
+    def __init__(self, data: bytes, out: Reading) -> None:
+        self._data = data
+        self._out = out
+        self._at = 0
+        self._body: list[str] = []
+        self._asides: list[list[str]] = []
+        self._group = _Group(self._body)
+        self._outer: list[_Group] = []
+        self._pending = bytearray()  # decoded together, as a character may take two bytes
+        self._owed = 0  # stand-in characters still to be dropped
+        self._codec = "cp1252"
+        self._fonts: dict[int, str] = {}
+        self._font = self._default_font = 0
+        self._name = ""  # of the shape's or the user's property whose value comes next
+
+    def run(self) -> None:
+        data, match = self._data, _TOKEN.match
+        while (token := match(data, self._at)) and token.lastindex:
+            self._at = token.end()
+            text, word, number, escapes, optional, symbol, brace = token.groups()
+            if text or escapes or (symbol and symbol in b"\\{}"):
+                self._add(text or symbol or bytes.fromhex(escapes.replace(b"\\'", b"").decode()))
+                continue
+            if self._pending:
+                self._flush()
+            if word:
+                self._control(word, int(number) if number else None)
+            elif brace == b"{":
+                group = self._group
+                self._outer.append(group)
+                self._group = _Group(
+                    group.sink, group.codec, group.stand_ins, group.hidden, group.deleted
+                )
+                self._owed = 0
+            elif brace:
+                self._close()
+                if not self._outer and not data[self._at :].lstrip().startswith((b"{", b"\\")):
+                    break
+            elif optional:
+                if optional not in _KNOWN and optional not in (b"moveTo", b"listtext"):
+                    self._skip_group()
+            elif symbol in _SYMBOLS:
+                self._emit(_SYMBOLS[symbol])
+        self._flush()
+        if self._outer:
+            self._out.warn("damaged", "it ends in the middle, so some of it may be lost")
+        for pieces in (self._body, *self._asides):
+            self._out.write("".join(pieces).strip())
+
+    def _add(self, data: bytes) -> None:
+        if self._owed:
+            data, self._owed = data[self._owed :], max(0, self._owed - len(data))
+        if self._group.sink is not None:
+            self._pending += data
+
+    def _flush(self) -> None:
+        codec = self._group.codec or self._fonts.get(self._default_font, self._codec)
+        self._emit(self._pending.decode(codec, "replace"))
+        self._pending.clear()
+
+    def _emit(self, text: str) -> None:
+        group = self._group
+        if group.sink is not None and not group.hidden and not group.deleted:
+            group.sink.append(text)
+
+    def _control(self, word: bytes, number: int | None) -> None:
+        group = self._group
+        self._owed = 0
+        if word in _SYMBOLS:
+            self._emit(_SYMBOLS[word])
+        elif word == b"plain":
+            group.hidden = group.deleted = False
+            group.codec = None
+        elif word == b"v":
+            group.hidden = number != 0
+        elif word in (b"deleted", b"moveFrom"):
+            group.deleted = number != 0
+        elif number is not None:
+            self._setting(word, number)
+        elif word in _SKIPPED:
+            self._skip_group()
+        elif word in _QUIET:
+            group.sink = None
+        elif word in _ASIDES:
+            group.sink = []
+            self._asides.append(group.sink)
+        elif word in _CAPTURED:
+            # The Unicode twin of a property follows it, and is the one to keep.
+            if len(self._outer) > 1 and self._outer[-1].capture == b"upr":
+                self._skip_group()
+            else:
+                group.sink, group.capture, group.time = [], word, {}
+                group.codec = self._codec
+        elif word == b"ud" and len(self._outer) > 1:
+            group.sink = self._outer[-2].sink
+        elif word in _CODE_PAGES:
+            self._codec = code_page(_CODE_PAGES[word])
+        elif word == b"objdata":
+            self._attach(self._skip_group())
+        if word == b"upr":
+            group.capture = word
+
+    def _setting(self, word: bytes, number: int) -> None:
+        group = self._group
+        if word == b"u":
+            self._emit(chr(number & 0xFFFF))
+            self._owed = group.stand_ins
+        elif word == b"f":
+            self._font = number
+            group.codec = self._fonts.get(number, self._codec)
+        elif word == b"uc":
+            group.stand_ins = max(0, number)
+        elif word == b"deff":
+            self._default_font = number
+        elif word == b"fcharset" and number in _CHARSETS:
+            # Writers outside the West mark fonts as ANSI and mean their own code page.
+            own = number == 0 and self._codec not in (
+                "cp932",
+                "cp936",
+                "cp949",
+                "cp950",
+                "mac-roman",
+            )
+            self._fonts[self._font] = self._codec if own else code_page(_CHARSETS[number])
+        elif word == b"cpg":
+            self._fonts[self._font] = code_page(number)
+        elif word == b"ansicpg":
+            self._codec = code_page(number)
+        elif word == b"bin":
+            self._at += max(0, number)
+        elif word == b"nofpages":
+            self._out.set("pages", number or None)
+        elif word in _TIME_PARTS and group.time is not None:
+            group.time[word] = number
+
+    def _close(self) -> None:
+        group, self._owed = self._group, 0
+        if self._outer:
+            self._group = self._outer.pop()
+        if group.capture not in _CAPTURED:
+            return
+        value = "".join(group.sink or ())
+        if group.time:
+            with contextlib.suppress(ValueError, OverflowError):
+                year, month, day, hour, minute = (group.time.get(part, 0) for part in _TIME_PARTS)
+                self._out.set(
+                    _FIELDS.get(group.capture, ""), datetime(year, month, day, hour, minute)
+                )
+        elif group.capture in _FIELDS:
+            self._out.set(_FIELDS[group.capture], value)
+        elif group.capture in (b"sn", b"propname"):
+            self._name = value.strip()
+        elif group.capture == b"staticval":
+            self._out.set(self._name, value)
+        elif self._name in ("wzDescription", "gtextUNICODE"):
+            self._asides.append([value])
+
+    def _skip_group(self) -> bytes:
+        """Move to the brace that closes this group, and give what was passed."""
+        start, depth = self._at, 1
+        while mark := _GROUP_MARKS.search(self._data, self._at):
+            depth += (mark[0] == b"{") - (mark[0] == b"}")
+            if depth == 0:
+                self._at = mark.start()
+                break
+            self._at = mark.end() + int(mark[1] or 0)
+        else:
+            self._at = len(self._data)
+        return self._data[start : self._at]
+
+    def _attach(self, digits: bytes) -> None:
+        """An OLE 1 object: version, format, the names of its class, topic and item, and data."""
+        from stook.extract import ole
+
+        if self._group.deleted:
+            return
+        with self._out.part("an embedded object"):
+            if binary := re.match(rb"\s*\\bin\d+ ?", digits):
+                data = digits[binary.end() :]
+            else:
+                data = bytes.fromhex(re.sub(rb"\{[^{}]*\}|\s+", b"", digits).decode())
+            if data[4:8] != b"\2\0\0\0":  # a link
+                return
+            at, fields = 8, []
+            for _ in range(4):
+                size = struct.unpack_from("<L", data, at)[0]
+                fields.append(data[at + 4 : at + 4 + size])
+                at += 4 + size
+            if fields[0].lower().startswith(b"package"):
+                ole.attach_package(fields[3], self._out)
+            elif fields[3].startswith(ole.OLE):
+                ole.attach_object("object", fields[3], self._out)
