@@ -1,6 +1,7 @@
 """Has fetched files extracted, and makes documents of them and of their members."""
 
 import asyncio
+import pickle
 import shutil
 from concurrent.futures import Executor, Future
 from datetime import datetime
@@ -31,6 +32,7 @@ class Indexer:
         self._settings = settings
         self._reporter = reporter
         self._options = settings.options()
+        self._pickled_options = pickle.dumps(self._options)
         self._scratch = str(side_file(store.ledger.path, settings.name, "scratch"))
         self.workers = settings.workers or cores()
         self._pool: Executor = WorkerPool(
@@ -59,7 +61,7 @@ class Indexer:
                 return Result(content, None)
             known = content
         seconds = self._settings.seconds or time_allowed(item.size, self._options)
-        job = Job(item.name, self._options, seconds, self._scratch, facts, known)
+        job = Job(item.name, self._pickled_options, seconds, self._scratch, facts, known)
         return self._pool.submit(job, item.data)
 
     async def result(self, item: Item, begun: Result | Future[Result]) -> Result:

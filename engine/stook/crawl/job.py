@@ -6,6 +6,7 @@ import pickle
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import IO
 
@@ -46,9 +47,16 @@ def content_hash(facts: str, pieces: Iterable[bytes]) -> bytes:
     return hasher.digest()
 
 
+@lru_cache(maxsize=1)
+def _unpickled(pickled: bytes) -> Options:
+    options: Options = pickle.loads(pickled)
+    return options
+
+
 class Job(msgspec.Struct):
     name: str
-    options: Options
+    options: bytes
+    """Pickled once for all jobs: that costs more than the rest of sending a small file."""
     seconds: float
     scratch: str
     facts: str
@@ -62,7 +70,7 @@ class Job(msgspec.Struct):
         file = io.BufferedReader(data)
         file.seek(0)
         head = file.read(HEAD_BYTES)
-        textless = glance(head, self.name, self.options)
+        textless = glance(head, self.name, _unpickled(self.options))
         file.seek(0)
         pieces = [head] if textless else iter(lambda: file.read(1 << 20), b"")
         content = content_hash(self.facts, pieces)
@@ -71,6 +79,7 @@ class Job(msgspec.Struct):
         return Result(content, textless) if textless else self._extract(file, content)
 
     def _extract(self, data: bytes | IO[bytes], content: bytes | None) -> Result:
+        options = _unpickled(self.options)
         members: list[Extraction] = []
         room = MEMBERS_IN_MEMORY
         spool = None
@@ -83,14 +92,15 @@ class Job(msgspec.Struct):
                 return
             if spool is None:
                 Path(self.scratch).mkdir(0o700, exist_ok=True)
-                spool = files.enter_context(Path(self.scratch, os.urandom(8).hex()).open("xb"))
+                path = Path(self.scratch, os.urandom(8).hex())
+                spool = files.enter_context(path.open("xb"))
             pickle.dump(member, spool, pickle.HIGHEST_PROTOCOL)
 
         # Readers that can stop early do so, and keep their text, before the process is killed.
         began, seconds = time.monotonic(), 0.9 * self.seconds
         try:
             with ExitStack() as files:
-                extraction = extract(data, self.name, self.options, seconds=seconds, on_member=keep)
+                extraction = extract(data, self.name, options, seconds=seconds, on_member=keep)
         except OSError as error:
             raise CrawlError(f"cannot write to {self.scratch}: {error.strerror}") from error
         extraction.members = members

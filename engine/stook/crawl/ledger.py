@@ -1,6 +1,5 @@
 """What the crawls of one catalog know, in SQLite. All but the log can be had again by crawling."""
 
-import os
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -25,7 +24,8 @@ _SCHEMA = (
     # `mark` is what the catalog's manifest holds when it agrees with these tables. `intent` is
     # the change to them that goes with the commit that will bring `intended_mark`.
     """CREATE TABLE sources (
-        name TEXT PRIMARY KEY, mark TEXT, intended_mark TEXT, intent BLOB, reading TEXT)""",
+        name TEXT PRIMARY KEY, mark TEXT, intended_mark TEXT, intent BLOB, reading TEXT,
+        starts TEXT, readers TEXT)""",
     # A digest stands for a listing with which all of the folder's items agree.
     """CREATE TABLE folders (
         source TEXT, url TEXT, digest BLOB, PRIMARY KEY (source, url)) WITHOUT ROWID""",
@@ -94,8 +94,7 @@ def open_ledger(path: Path) -> Iterator["Ledger"]:
     """Creates it if need be. A failure of SQLite within the block becomes a CrawlError."""
     try:
         path.parent.mkdir(0o700, parents=True, exist_ok=True)
-        if not path.exists():
-            os.mknod(path, 0o600)  # not open(): closing would drop this process's SQLite locks
+        path.touch(0o600, exist_ok=False)
     except FileExistsError:
         pass
     except OSError as error:
@@ -206,6 +205,13 @@ class Ledger:
 
     def _doubt_folders(self, source: str, urls: Iterable[str]) -> None:
         self._run_each("REPLACE INTO folders VALUES (?, ?, NULL)", ((source, u) for u in urls))
+
+    def announce(self, source: str, starts: Sequence[str], readers: str) -> dict[str, list[str]]:
+        """Record where `source` starts. Returns the starts of the sources with other `readers`."""
+        update = "UPDATE sources SET starts = ?, readers = ? WHERE name = ?"
+        self._run(update, (msgspec.json.encode(starts).decode(), readers, source))
+        found = self._run("SELECT name, starts FROM sources WHERE readers != ?", (readers,))
+        return {name: msgspec.json.decode(theirs) for name, theirs in found}
 
     def reading(self, source: str) -> str | None:
         """What the extractors and their options were when the recipes were last reviewed."""

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from itertools import chain
@@ -14,6 +14,7 @@ from stook.crawl.absences import Absences, narrowed
 from stook.crawl.indexer import Indexer
 from stook.crawl.job import Result
 from stook.crawl.ledger import Row, split
+from stook.crawl.ownership import Ownership
 from stook.crawl.report import Tally
 from stook.crawl.reporter import Reporter
 from stook.crawl.settings import SourceSettings
@@ -63,7 +64,7 @@ class Crawl:
         self._unvisited = store.ledger.digests(settings.name)
         self._unmet: list[str] = []
         self._seals: dict[str, _Seal] = {}
-        self._owners: Counter[str] = Counter()
+        self._ownership = Ownership(source.starts, store, settings, reporter)
         self._batches: set[asyncio.Task[None]] = set()
         self._committed = time.monotonic()
 
@@ -136,7 +137,7 @@ class Crawl:
                 wanted.append(_Wanted(url, entry, folder, Row(name), is_new=True))
             elif row.source != name:
                 foreign += 1
-                self._skip(row.source)
+                self._ownership.skip(url, row.source)
             elif self._full or row.stamp != entry.stamp:
                 wanted.append(_Wanted(url, entry, folder, row, is_new=False))
             else:
@@ -154,10 +155,6 @@ class Crawl:
             if not seal.awaited:
                 self._store.seal(folder, self._seals.pop(folder).digest)
 
-    def _skip(self, owner: str) -> None:
-        self._tally.skipped += 1
-        self._owners[owner] += 1
-
     def _regrant(self, url: str, old: Row, new: Row) -> None:
         if self._store.regrant(url, old, new):
             self._tally.updated += 1
@@ -165,11 +162,9 @@ class Crawl:
             self._tally.unchanged += 1
 
     async def _process(self, batch: list[_Wanted]) -> None:
-        if owners := self._store.claim([wanted.url for wanted in batch if wanted.is_new]):
-            for owner in owners.values():
-                self._skip(owner)
-            self._reporter.waiting -= len(owners)
-            batch = [wanted for wanted in batch if wanted.url not in owners]
+        if foreign := self._ownership.claim([wanted.url for wanted in batch if wanted.is_new]):
+            self._reporter.waiting -= len(foreign)
+            batch = [wanted for wanted in batch if wanted.url not in foreign]
         answers = await self._source.fetch([wanted.url for wanted in batch], INLINE_BYTES)
         begun: deque[tuple[_Wanted, Item, Result | Future[Result]]] = deque()
         for wanted, answer in zip(batch, answers, strict=True):
@@ -228,10 +223,8 @@ class Crawl:
             self._count_down(split(url)[0])
         for folder in self._unvisited:
             self._store.seal(folder, None)
+        self._ownership.report()
         self._store.commit()
-        for owner, count in self._owners.items():
-            message = f"{count:,} of its files belong to the source {owner!r}, which crawls them"
-            self._reporter.problem((self._source.starts[0], "skipped", message))
         self._reporter.progress()
 
 

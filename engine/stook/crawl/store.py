@@ -37,7 +37,7 @@ class Store:
     """One source's part of a catalog. The caller holds that source's lock."""
 
     def __init__(self, catalog: Catalog, ledger: Ledger, settings: SourceSettings) -> None:
-        self._catalog = catalog
+        self.catalog = catalog
         self.ledger = ledger
         self._source = settings.name
         self._readers = settings.readers_access()
@@ -55,7 +55,7 @@ class Store:
 
     @cached_property
     def _writer(self) -> Writer:
-        writer = self._exits.enter_context(self._catalog.writer())
+        writer = self._exits.enter_context(self.catalog.writer())
         self._exits.callback(writer.rollback)  # nothing is committed without its intent
         return writer
 
@@ -84,20 +84,6 @@ class Store:
             yield url, row
         for folder in self.ledger.folders_under(self._source, url):
             yield from self.own_rows_in(folder)
-
-    def claim(self, urls: Sequence[str]) -> dict[str, str]:
-        """Take the addresses that no source owns. Returns the owner of each of the others."""
-        owners = {}
-        for url in urls:
-            listing = self._catalog.listing(url)
-            if listing and listing.source not in (None, self._source):
-                owners[url] = str(listing.source)
-        free = [url for url in urls if url not in owners]
-        for url in self.ledger.claim(self._source, free) if free else ():
-            row = self.ledger.row(url)
-            if row is None or row.source != self._source:
-                owners[url] = row.source if row else "another source"
-        return owners
 
     def access_for(self, row: Row) -> Access:
         if row.inherited is None or row.own is None:
@@ -142,7 +128,7 @@ class Store:
         """A program may have deleted or replaced it since the last crawl."""
         if url in self._added:
             return True
-        listing = self._catalog.listing(url)
+        listing = self.catalog.listing(url)
         return listing is not None and listing.source == self._source
 
     def note(self, item: str, notes: Sequence[Note]) -> None:
@@ -157,8 +143,8 @@ class Store:
         if not (self._rows or self._notes or self._digests):
             return
         key = _MARK + self._source
-        if self._catalog.marks.get(key) != self._mark:
-            raise CrawlError(f"{self._catalog.path} was replaced during the crawl; crawl again")
+        if self.catalog.marks.get(key) != self._mark:
+            raise CrawlError(f"{self.catalog.path} was replaced during the crawl; crawl again")
         mark = os.urandom(12).hex() if self.uncommitted else self._mark
         self.ledger.intend(self._source, mark, self._rows, self._notes, self._digests)
         if self.uncommitted:
