@@ -16,6 +16,29 @@ build: .venv/built
 		$(BIN)/python setup.py --quiet build_ext --inplace
 	touch $@
 
+DEMO := $(BIN)/stook --home .demo/home
+
+# A copy of Python's library, without its caches, tests and installed packages.
+.demo/python: | build
+	@mkdir -p .demo && rm -rf $@.part
+	@$(BIN)/python -c 'import shutil, sys, sysconfig; shutil.copytree( \
+		sysconfig.get_path("stdlib"), sys.argv[1], symlinks=True, ignore=shutil.ignore_patterns( \
+		"__pycache__", "*-packages", "test", "tests", "idle_test", "config-*", "lib-dynload", \
+		"*.whl", "*.exe", "*.gif", "*.ico", "*.png"))' $@.part
+	@mv $@.part $@
+
+demo: build .demo/python
+	$(DEMO) crawl .demo/python docs
+	@echo
+	$(DEMO) search --limit 3 temporary directory cleanup
+	@echo
+	@echo "Try more:"
+	@echo "  export STOOK_HOME='$(CURDIR)/.demo/home' PATH='$(CURDIR)/$(BIN)':\"\$$PATH\""
+	@echo "  stook search '\"context manager\" async* -test'"
+	@echo "  stook search permissions --as anyone   # as a visitor, who may read none of this"
+	@echo "  stook crawl ~/Documents"
+	@echo "  stook status"
+
 test: build
 	$(BIN)/pytest
 

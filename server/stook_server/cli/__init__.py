@@ -1,0 +1,102 @@
+"""The `stook` command. Each command imports what it needs when it runs, to start quickly."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+
+import click
+
+from stook.errors import Error, QueryError, UsageError
+from stook_server.cli import catalogs, crawl, importing, reports, search
+from stook_server.cli.options import FAILED, WRONG_USAGE, home_option
+from stook_server.cli.terminal import cause_of, complain, inert, note, width_of
+
+COMMANDS = (
+    crawl.crawl,
+    importing.import_,
+    search.search,
+    reports.status,
+    reports.log,
+    reports.check,
+    catalogs.catalog,
+    crawl.source,
+)
+
+
+@click.group(commands=COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="stook", message="stook %(version)s")
+@home_option
+def stook() -> None:
+    """Search that shows each person only what they may read.
+
+    \b
+    To begin:
+      stook crawl ~/Documents
+      stook search annual leave
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status."""
+    try:
+        status = _run(list(sys.argv[1:] if arguments is None else arguments))
+        if sys.stdout:
+            sys.stdout.flush()
+        return status
+    except (KeyboardInterrupt, click.Abort):
+        note("Stopped.")
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        _discard_output()
+        return 128 + signal.SIGPIPE
+    except click.ClickException as error:
+        _show_usage_error(error)
+        return error.exit_code
+    except Error as error:
+        complain(str(error))
+        if isinstance(error, QueryError):
+            _point_at(error.query, error.position)
+        return WRONG_USAGE if isinstance(error, UsageError) else FAILED
+    except OSError as error:
+        complain(cause_of(error))
+        _discard_output()
+        return FAILED
+    except MemoryError:
+        complain("out of memory")
+        return FAILED
+
+
+def _run(arguments: list[str]) -> int:
+    try:
+        with stook.make_context("stook", arguments) as context:
+            return stook.invoke(context) or 0
+    except click.exceptions.Exit as done:
+        return done.exit_code
+
+
+def _show_usage_error(error: click.ClickException) -> None:
+    if isinstance(error, click.exceptions.NoArgsIsHelpError):
+        error.show()
+        return
+    complain(error.format_message())
+    if isinstance(error, click.UsageError) and error.ctx:
+        note(f"See `{error.ctx.command_path} --help`.")
+
+
+def _point_at(query: str, position: int) -> None:
+    start = max(0, position - 50)
+    before = ("…" if start else "") + inert(query[start:position])
+    after = inert(query[position : position + 24]) + ("…" if query[position + 24 :] else "")
+    note(f"  {before}{after}")
+    note(f"  {' ' * width_of(before)}^")
+
+
+def _discard_output() -> None:
+    """Or Python would try to write the rest as it exits, and report that."""
+    with suppress(OSError, AttributeError):
+        try:
+            sys.stdout.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

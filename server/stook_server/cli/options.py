@@ -1,0 +1,50 @@
+"""What the commands have in common."""
+
+import sys
+
+import click
+
+from stook_server.home import Home
+
+DONE, FAILED, WRONG_USAGE = 0, 1, 2
+
+_HOME = "stook.home"
+
+
+def _keep_home(context: click.Context, _: click.Parameter, path: str | None) -> None:
+    if path is not None:
+        context.meta[_HOME] = path
+
+
+home_option = click.option(
+    "--home",
+    metavar="DIR",
+    expose_value=False,
+    callback=_keep_home,
+    help="Folder of settings and catalogs. Default: $STOOK_HOME, else your data folder.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Answer in JSON.")
+catalogs_option = click.option(
+    "--catalog", "catalogs", metavar="NAME", multiple=True, help="Only this catalog; repeatable."
+)
+yes_option = click.option("--yes", is_flag=True, help="Do not ask first.")
+
+
+def open_home() -> Home:
+    """The home that the command line names. Every command refuses wrong settings."""
+    home = Home.open(click.get_current_context().meta.get(_HOME))
+    home.settings()
+    return home
+
+
+def command_for(*arguments: str) -> str:
+    """A command to suggest, which acts on the same home as the one that is running."""
+    import shlex
+
+    home = click.get_current_context().meta.get(_HOME)
+    return shlex.join(["stook", *(["--home", home] if home else []), *arguments])
+
+
+def confirmed(question: str, yes: bool) -> bool:
+    """A person at a terminal is asked. A script is taken at its word."""
+    return yes or not (sys.stdin and sys.stdin.isatty()) or click.confirm(question, err=True)

@@ -1,0 +1,97 @@
+"""stook status, stook log and stook check"""
+
+import click
+
+from stook_server.cli.options import (
+    DONE,
+    FAILED,
+    catalogs_option,
+    command_for,
+    home_option,
+    json_option,
+    open_home,
+)
+from stook_server.cli.progress import progress_bar
+from stook_server.cli.tables import record_line, show_catalogs, show_sources
+from stook_server.cli.terminal import Styled, complain, local_time, note, say, say_json
+
+
+@click.command()
+@json_option
+@home_option
+def status(as_json: bool) -> int:
+    """Show the home, its catalogs and its sources."""
+    from stook_server.operations.health import list_catalogs
+    from stook_server.operations.sources import list_sources
+
+    home = open_home()
+    catalogs, sources = list_catalogs(home), list_sources(home)
+    if as_json:
+        say_json({"home": str(home.path), "catalogs": catalogs, "sources": sources})
+    else:
+        say(Styled("Home  ", "strong"), str(home.path))
+        say()
+        show_catalogs(catalogs)
+        if sources:
+            say()
+            show_sources(sources)
+        crawls = [source.crawled for source in sources if source.crawled]
+        if any(crawled.warnings or crawled.errors or crawled.held for crawled in crawls):
+            say()
+            say(f"`{command_for('log')}` gives the causes.")
+    errors = [catalog.error for catalog in catalogs if catalog.error]
+    for error in errors:
+        complain(error)
+    return FAILED if errors else DONE
+
+
+@click.command()
+@catalogs_option
+@click.option("--source", metavar="NAME", help="Only this source.")
+@click.option("--all", "everything", is_flag=True, help="Deleted and skipped addresses too.")
+@json_option
+@home_option
+def log(catalogs: tuple[str, ...], source: str | None, everything: bool, as_json: bool) -> None:
+    """List what crawls could not read, and why."""
+    from stook_server.operations.health import crawl_log
+
+    records = crawl_log(open_home(), catalogs=catalogs, source=source, everything=everything)
+    if as_json:
+        say_json(records)
+        return
+    for record in records:
+        when = f"{local_time(record.time):%Y-%m-%d %H:%M} {record.source} "
+        say(Styled(when, "faint"), *record_line(record))
+    if not records:
+        note("No warnings and no errors.")
+
+
+@click.command()
+@catalogs_option
+@json_option
+@home_option
+def check(catalogs: tuple[str, ...], as_json: bool) -> int:
+    """Verify every byte of the catalogs."""
+    from stook_server.operations.health import check_catalogs
+
+    home = open_home()
+    with progress_bar("Checking"):
+        verdicts = list(check_catalogs(home, catalogs))
+    damaged = [verdict.name for verdict in verdicts if verdict.problems]
+    if as_json:
+        say_json({"ok": not damaged, "catalogs": verdicts})
+    else:
+        for verdict in verdicts:
+            state = Styled("damaged", "error") if verdict.problems else Styled("sound", "good")
+            say(Styled(verdict.name, "strong"), ": ", state)
+            for problem in verdict.problems:
+                say("  ", problem)
+        if not verdicts:
+            say("There is no catalog to check.")
+    for name in damaged:
+        note(
+            f"Restore {name} from a backup, or run "
+            f"`{command_for('catalog', 'remove', name, '--keep-settings')}` "
+            "and crawl or import it again."
+        )
+    return FAILED if damaged else DONE

@@ -1,0 +1,153 @@
+"""All output goes through here, so that no document's text or name can steer the terminal."""
+
+import os
+import re
+import sys
+import unicodedata
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from datetime import datetime
+from typing import Any, NamedTuple, TextIO
+from urllib.parse import quote, unquote
+
+import click
+import msgspec
+
+# Control characters, line breaks, overrides of direction, and bytes that are not text.
+_UNSAFE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+_STYLES: dict[str, dict[str, Any]] = {
+    "strong": {"bold": True},
+    "title": {"bold": True, "fg": "blue"},
+    "address": {"fg": "green"},
+    "match": {"bold": True, "fg": "magenta"},
+    "faint": {"dim": True},
+    "good": {"fg": "green"},
+    "warning": {"fg": "yellow"},
+    "error": {"bold": True, "fg": "red"},
+}
+
+
+class Styled(NamedTuple):
+    text: str
+    style: str = ""
+
+
+Part = str | Styled
+
+
+def inert(text: str) -> str:
+    """`text` with a stand-in for each character that a terminal might obey."""
+    return _UNSAFE.sub(lambda found: " " if found[0].isspace() else "\ufffd", text)
+
+
+def is_terminal(stream: TextIO | None) -> bool:
+    return stream is not None and stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def say(*parts: Part) -> None:
+    """A line of a command's answer."""
+    _write(sys.stdout, parts)
+
+
+def note(*parts: Part) -> None:
+    """A line for standard error. Work goes on even if nobody reads that any more."""
+    with suppress(OSError):
+        _write(sys.stderr, parts)
+        if sys.stderr:
+            sys.stderr.flush()
+
+
+def complain(message: str) -> None:
+    note(Styled("error: ", "error"), message)
+
+
+def _write(stream: TextIO | None, parts: Sequence[Part]) -> None:
+    if stream is None:
+        return
+    coloured = is_terminal(stream) and not os.environ.get("NO_COLOR")
+    line = "".join(
+        click.style(inert(text), **_STYLES[style]) if style and coloured else inert(text)
+        for text, style in map(_styled, parts)
+    )
+    encoding = stream.encoding or "utf-8"
+    stream.write(line.encode(encoding, "replace").decode(encoding) + "\n")
+
+
+def _styled(part: Part) -> Styled:
+    return part if isinstance(part, Styled) else Styled(part)
+
+
+def say_json(value: object) -> None:
+    """One line of UTF-8, whatever the locale."""
+    try:
+        line = msgspec.json.encode(value).decode()
+    except UnicodeEncodeError:  # a path that is not text
+        import json
+
+        line = json.dumps(msgspec.to_builtins(value), ensure_ascii=False, separators=(",", ":"))
+        line = line.encode(errors="replace").decode()
+    if is_terminal(sys.stdout):
+        line = _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", line)
+    if sys.stdout:
+        sys.stdout.buffer.write(line.encode() + b"\n")
+
+
+def say_table(
+    headings: Sequence[str], rows: Sequence[Sequence[Part]], numbers: Collection[str] = ()
+) -> None:
+    """One line a row, never cut short. The columns headed `numbers` are aligned right."""
+    lines = [[Styled(heading, "strong") for heading in headings]]
+    lines += [[Styled(inert(text), style) for text, style in map(_styled, row)] for row in rows]
+    widths = [max(width_of(cell.text) for cell in column) for column in zip(*lines, strict=True)]
+    for line in lines:
+        parts: list[Part] = []
+        for heading, width, cell in zip(headings, widths, line, strict=True):
+            padding = " " * (width - width_of(cell.text))
+            parts += [padding, cell, "", "  "] if heading in numbers else ["", cell, padding, "  "]
+        say(*parts[:-2])
+
+
+def width_of(text: str) -> int:
+    """In the cells of a terminal."""
+    if text.isascii():
+        return len(text)
+    return sum(
+        0 if unicodedata.combining(char) else 1 + (unicodedata.east_asian_width(char) in "WF")
+        for char in text
+    )
+
+
+def readable_address(url: str) -> str:
+    """As a browser shows it: letters beyond ASCII as themselves, and still a working address."""
+
+    def letters(escapes: re.Match[str]) -> str:
+        text = unquote(escapes[0], errors="surrogateescape")
+        return "".join(c if c.isalnum() else quote(c, errors="surrogateescape") for c in text)
+
+    return re.sub("(?:%[89A-F][0-9A-F])+", letters, url)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def readable_size(size: float) -> str:
+    for unit in "B", "kB", "MB", "GB":
+        if size < 999.5:
+            return f"{size:.{0 if unit == 'B' or size >= 9.95 else 1}f} {unit}"
+        size /= 1000
+    return f"{size:.1f} TB"
+
+
+def local_time(time: datetime) -> datetime:
+    try:
+        return time.astimezone()
+    except (OverflowError, ValueError):  # the first and the last day of the calendar
+        return time
+
+
+def cause_of(error: OSError) -> str:
+    cause = error.strerror or str(error)
+    cause = cause[:1].lower() + cause[1:]
+    return f"{error.filename}: {cause}" if error.filename else cause

@@ -1,0 +1,97 @@
+"""Creating, writing to, compacting and removing catalogs."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import stook
+from stook.errors import CatalogError
+from stook_server.home import Home, InUseError
+from stook_server.names import check_name, unknown
+from stook_server.settings.editor import edit_settings
+
+
+def create_catalog(home: Home, name: str, language: str | None = None) -> "stook.Catalog":
+    """A `language` is noted in stook.toml. Without one, what stook.toml says applies."""
+    check_name(name, "catalog")
+    with home.using(name), edit_settings(home) as draft:
+        if name in home.catalog_names():
+            raise CatalogError(f"there is already a catalog named {name!r}")
+        wanted = draft.settings.language_of(name) if language is None else language
+        catalog = stook.Catalog.create(home.catalogs / name, "auto" if wanted is None else wanted)
+        if language is not None:
+            draft.put("catalogs", name, language=language)
+    return catalog
+
+
+@contextmanager
+def writing_to(home: Home, name: str, *, create: bool = False) -> Iterator["stook.Catalog"]:
+    """The catalog, brought in line with stook.toml and safe from removal.
+
+    One that was created for the block is removed again if the block fails and leaves it empty.
+    """
+    language = home.settings().language_of(name)
+    if name not in (known := home.catalog_names()):
+        if not create:
+            raise unknown("catalog", name, known)
+        check_name(name, "catalog")
+    created = False
+    try:
+        with home.using(name):
+            with home.editing():
+                if create and not stook.Catalog.exists(home.catalogs / name):
+                    stook.Catalog.create(home.catalogs / name, language or "auto")
+                    created = True
+            catalog = home.open_catalog(name)
+            if language is not None and language != catalog.language:
+                catalog.set_language(language)
+            yield catalog
+    except BaseException:
+        if created:
+            with suppress(stook.Error, OSError), home.alone_with(name):
+                if not home.open_catalog(name).status().documents:
+                    _erase(home, name)
+        raise
+
+
+def compact_catalog(home: Home, name: str) -> None:
+    with writing_to(home, name) as catalog:
+        catalog.compact()
+
+
+def check_removable(home: Home, name: str) -> None:
+    """A catalog can be removed however damaged it is, and if only stook.toml knows of it."""
+    known = {*home.settings().catalogs, *(folder.name for folder in home.catalog_folders())}
+    if name not in known:
+        raise unknown("catalog", name, known)
+
+
+def remove_catalog(home: Home, name: str, *, keep_settings: bool = False) -> list[str]:
+    """Returns the sources that went with it. If they are kept, the next crawl rebuilds it."""
+    check_removable(home, name)
+    sources = []
+    try:
+        with home.alone_with(name):
+            if not keep_settings:
+                with edit_settings(home) as draft:
+                    tables = draft.settings.sources.items()
+                    sources = [source for source, table in tables if table.catalog == name]
+                    for source in sources:
+                        draft.drop("sources", source)
+                    draft.drop("catalogs", name)
+            _erase(home, name)
+    except InUseError as error:
+        raise InUseError(f"cannot remove {name!r} now: {error}") from None
+    return sources
+
+
+def _erase(home: Home, name: str) -> None:
+    # Renamed first, so that no reader and no crash meets half a catalog.
+    with (
+        suppress(FileNotFoundError),
+        tempfile.TemporaryDirectory(prefix=".removed-", dir=home.catalogs) as trash,
+    ):
+        (home.catalogs / name).rename(f"{trash}/{name}")
+    with suppress(FileNotFoundError):
+        shutil.rmtree(home.state_of(name))

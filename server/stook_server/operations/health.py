@@ -1,0 +1,72 @@
+"""What a home holds, whether it is sound, and what its crawls could not read."""
+
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+import stook
+from stook import crawl
+from stook.errors import CatalogError
+from stook_server.home import Home
+from stook_server.names import unknown
+from stook_server.operations.sources import find_source
+
+PROBLEMS: tuple[crawl.Outcome, ...] = ("warning", "error", "held")
+
+
+class CatalogReport(msgspec.Struct, kw_only=True):
+    """With an `error`, the rest is unknown."""
+
+    name: str
+    language: str | None = None
+    documents: int | None = None
+    deleted: int | None = None
+    segments: int | None = None
+    bytes: int | None = None
+    generation: int | None = None
+    error: str | None = None
+
+
+class Verdict(msgspec.Struct):
+    name: str
+    problems: list[str]
+
+
+def describe_catalog(home: Home, name: str) -> CatalogReport:
+    try:
+        status = home.open_catalog(name).status()
+    except CatalogError as error:
+        return CatalogReport(name=name, error=str(error))
+    return msgspec.convert(status, CatalogReport, from_attributes=True)
+
+
+def list_catalogs(home: Home) -> list[CatalogReport]:
+    """One that cannot be opened does not keep the others from being listed."""
+    return [describe_catalog(home, name) for name in home.catalog_names()]
+
+
+def check_catalogs(home: Home, names: Sequence[str] = ()) -> Iterator[Verdict]:
+    """Of all, unless named. A folder of files whose manifest is lost is checked too, and fails."""
+    folders = {folder.name: folder for folder in home.catalog_folders() if any(folder.iterdir())}
+    for name in names:
+        if name not in folders:
+            raise unknown("catalog", name, folders)
+    for name in dict.fromkeys(names) or folders:
+        try:
+            yield Verdict(name, stook.check(folders[name]))
+        except CatalogError as error:
+            yield Verdict(name, [str(error)])
+
+
+def crawl_log(
+    home: Home, *, catalogs: Sequence[str] = (), source: str | None = None, everything: bool = False
+) -> list[crawl.Record]:
+    """The addresses with a problem; with `everything`, the deleted and skipped ones too."""
+    if source is not None:
+        find_source(home, source)
+    return [
+        record
+        for name in home.chosen_catalogs(catalogs)
+        for record in crawl.log(name, home.state_of(name), source=source)
+        if everything or record.outcome in PROBLEMS
+    ]

@@ -1,0 +1,114 @@
+"""Changes stook.toml in one step, keeping its comments and layout."""
+
+import os
+import stat
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from tomlkit.items import InlineTable
+
+from stook.errors import Error
+from stook_server.home import Home
+from stook_server.settings.lines import statements
+from stook_server.settings.model import Settings
+from stook_server.settings.reader import parse_settings, read_text
+
+
+class Draft:
+    """The settings as they are being changed. `settings` always shows them, validated."""
+
+    def __init__(self, text: str, path: Path) -> None:
+        self._path = path
+        self.text = text
+        self.settings: Settings = parse_settings(text, path)
+
+    def add(self, section: str, tables: Mapping[str, Mapping[str, object]]) -> None:
+        """Add a table [section.NAME] for each new name."""
+        document: Any = tomlkit.parse(self.text)
+        if isinstance(document.get(section), InlineTable):
+            document[section].update(tables)
+            self._become(document.as_string())
+        elif tables:
+            # At the end of the file, they come between no comment and the table it is about.
+            gap = "\n" * (2 - len(self.text) + len(self.text.rstrip("\n"))) if self.text else ""
+            self._become(self.text + gap + tomlkit.dumps({section: tables}))
+
+    def put(self, section: str, name: str, **values: object) -> None:
+        """Set keys of the table [section.name], which is added if need be."""
+        if name not in getattr(self.settings, section):
+            self.add(section, {name: values})
+            return
+        document: Any = tomlkit.parse(self.text)
+        document[section][name].update(values)
+        self._become(document.as_string())
+
+    def extend(self, section: str, name: str, key: str, *items: str) -> None:
+        document: Any = tomlkit.parse(self.text)
+        document[section][name][key].extend(items)
+        self._become(document.as_string())
+
+    def drop(self, section: str, name: str) -> None:
+        """Remove the table [section.name], if it is there. Comments on lines of their own stay."""
+        if name not in getattr(self.settings, section):
+            return
+        # Not with tomlkit, which takes along the comments above the next table.
+        kept: list[str] = []
+        gap = False
+        for statement in statements(self.text):
+            if statement.sole_path()[:2] == (section, name):
+                gap = gap or kept[-1:] == ["\n"]
+            elif not (gap and statement.text == "\n"):
+                kept.append(statement.text)
+                gap = False
+        text = "".join(kept).strip("\n")
+        self._become(text and text + "\n")
+        if name in getattr(self.settings, section):  # it is inside an inline table
+            document: Any = tomlkit.parse(self.text)
+            del document[section][name]
+            self._become(document.as_string())
+
+    def _become(self, text: str) -> None:
+        self.settings = parse_settings(text, self._path)
+        self.text = text
+
+
+@contextmanager
+def edit_settings(home: Home) -> Iterator[Draft]:
+    """Saves the draft on leaving. An exception saves nothing. Other editors wait meanwhile."""
+    with home.editing():
+        saved = read_text(home.settings_file)
+        text = saved.replace("\r\n", "\n")
+        draft = Draft(text, home.settings_file)
+        yield draft
+        if draft.text != text:
+            line_end = "\r\n" if "\r\n" in saved else "\n"
+            try:
+                _replace(home.settings_file.resolve(), draft.text.replace("\n", line_end).encode())
+            except OSError as error:
+                raise Error(f"cannot save {home.settings_file}: {error.strerror}") from error
+
+
+def _replace(path: Path, content: bytes) -> None:
+    descriptor, scratch = tempfile.mkstemp(prefix=f".{path.name}.", dir=path.parent)
+    try:
+        with open(descriptor, "wb") as file:
+            with suppress(FileNotFoundError, PermissionError):
+                old = path.stat()
+                os.fchmod(descriptor, stat.S_IMODE(old.st_mode))
+                os.fchown(descriptor, old.st_uid, old.st_gid)
+            file.write(content)
+            file.flush()
+            os.fsync(descriptor)
+        os.replace(scratch, path)
+    except BaseException:
+        Path(scratch).unlink(missing_ok=True)
+        raise
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
