@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from bench.comparison import CAVEAT, Panel, figure
 from bench.engines import LABELS, SUBJECT
 
-INK, FAINT, GRID, BAND = "#1f2328", "#59636e", "#e6e9ed", "#f6dfae"
+INK, FAINT, GRID, AHEAD, BEHIND = "#1f2328", "#59636e", "#e6e9ed", "#f6dfae", "#cfd8e3"
 MARKS = {SUBJECT: ("o", "#c97a00"), "lucene": ("s", "#2467a8"), "tantivy": ("D", "#8c959f")}
 STYLE = {
     "font.size": 9.5,
@@ -45,8 +45,8 @@ def draw(panels: list[Panel], path: Path) -> None:
 def _draw_panel(axes: Axes, panel: Panel) -> None:
     places = range(len(panel.rows))
     for place, row in enumerate(panel.rows):
-        own = row.cells[SUBJECT].micros
-        axes.plot([own, own * row.ratio], [place, place], color=BAND, linewidth=5, zorder=2)
+        own, band = row.cells[SUBJECT].micros, AHEAD if row.ratio > 1 else BEHIND
+        axes.plot([own, own * row.ratio], [place, place], color=band, linewidth=5, zorder=2)
         beside = axes.get_yaxis_transform()
         axes.text(1.13, place, f"{figure(row.ratio)}×", transform=beside, ha="right", va="center")
     for engine, (marker, colour) in MARKS.items():

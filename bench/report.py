@@ -92,7 +92,8 @@ def builds(engines: dict[str, Results]) -> list[str]:
                 f"stook builds in {own.cpu_seconds / min(peers):.2f} times the CPU time of the "
                 f"faster peer, at a peak of {own.peak_rss / MB:,.0f} MB.",
                 "It stores every passage's text and ACL; the peers store only the url.",
-                "tantivy ran through its Python binding, with a heap that holds its whole index.",
+                "Lucene's peak is largely set by its heap limit. tantivy is fed through its Python",
+                "binding, and holds its whole index in memory to write one segment.",
             )
         )
     return blocks

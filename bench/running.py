@@ -3,6 +3,7 @@
 import shutil
 import time
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from bench import building, engines, timing
@@ -39,8 +40,8 @@ def search(workload: Workload, name: str, users: Sequence[str], plan: timing.Pla
     _read_into_page_cache(*filter(Path.is_file, index.rglob("*")))
     for user in users:
         start = time.monotonic()
-        with engine.session(workload, index, user) as session:
-            results.update(timing.measure(session, user, plan, engine.WARM_UP_SECONDS))
+        opened = partial(engine.session, workload, index, user)
+        results.update(timing.measure(opened, user, plan, engine.WARM_UP_SECONDS))
         save(_results_file(workload, name), results)
         progress(f"Timed {name} for user {user} in {time.monotonic() - start:.0f} s")
 

@@ -1,7 +1,9 @@
 """The one timing procedure that every engine goes through."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from itertools import zip_longest
 from typing import NamedTuple
 
 from bench.engines.model import Mode, Session, Task
@@ -21,44 +23,60 @@ class Plan(NamedTuple):
     passes: int
 
 
-def measure(session: Session, user: str, plan: Plan, warm_up_seconds: float) -> list[Cell]:
-    ways = fastest_ways(session, user, plan, warm_up_seconds)
+def measure(
+    opened: Callable[[], AbstractContextManager[Session]],
+    user: str,
+    plan: Plan,
+    warm_up_seconds: float,
+) -> list[Cell]:
+    with opened() as session:
+        ways = _fastest_ways(session, user, plan, warm_up_seconds / 2)
     cells = []
     for mode in plan.modes:
-        timed = []
-        for query_class in plan.classes:
-            task = Task.of(query_class, mode, ways[mode, query_class.name])
-            timed.append((task, Cell(user, mode, query_class.name, task.way, session.found(task))))
-        # A pass covers all classes, so that no query finds the CPU's caches as it left them.
-        for done in range(plan.passes):
-            for task, cell in timed:
-                if done < FEWEST_PASSES or sum(cell.pass_ns) < SECONDS_PER_CLASS * 1e9:
-                    cell.record(session.times(task))
+        # A new session, because a JIT that has seen the other ways and modes makes slower code.
+        with opened() as session:
+            timed = [_begin(session, user, c, mode, ways[mode, c.name]) for c in plan.classes]
+            warm_at = time.monotonic() + warm_up_seconds
+            while time.monotonic() < warm_at:
+                for task, _ in timed:
+                    session.times(task)
+            # A pass covers all classes, so that no query finds the CPU's caches as it left them.
+            for done in range(plan.passes):
+                for task, cell in timed:
+                    if done < FEWEST_PASSES or sum(cell.pass_ns) < SECONDS_PER_CLASS * 1e9:
+                        cell.record(session.times(task))
         cells += [cell for _, cell in timed]
     return cells
 
 
-def fastest_ways(
-    session: Session, user: str, plan: Plan, warm_up_seconds: float
+def _begin(
+    session: Session, user: str, query_class: QueryClass, mode: Mode, way: str, step: int = 1
+) -> tuple[Task, Cell]:
+    """The untimed pass, which collects the hit counts."""
+    task = Task(query_class.op, mode, way, query_class.queries[::step])
+    return task, Cell(user, mode, query_class.name, way, session.found(task))
+
+
+def _fastest_ways(
+    session: Session, user: str, plan: Plan, seconds: float
 ) -> dict[tuple[Mode, str], str]:
-    """Try each way on a third of the queries, again and again until the engine is warm."""
-    warm_at = time.monotonic() + warm_up_seconds
-    trials: list[tuple[Task, Cell]] = []
-    chosen = {}
+    """Try each way on a third of the queries, for at least `seconds`."""
+    chosen, contests = {}, []
     for mode in plan.modes:
         for query_class in plan.classes:
             ways = session.ways(query_class.op, mode)
             chosen[mode, query_class.name] = ways[0]
-            if len(ways) == 1 and not warm_up_seconds:
-                continue
-            tasks = [Task.of(query_class, mode, way, TRIAL_STEP) for way in ways]
-            cells = [Cell(user, mode, query_class.name, t.way, session.found(t)) for t in tasks]
-            if any(cell.found != cells[0].found for cell in cells):
-                raise BenchError(f"the ways {ways} find different hits for {cells[0].key}")
-            trials += zip(tasks, cells, strict=True)
+            if len(ways) > 1:
+                contest = [_begin(session, user, query_class, mode, w, TRIAL_STEP) for w in ways]
+                cells = [cell for _, cell in contest]
+                if any(cell.found != cells[0].found for cell in cells):
+                    raise BenchError(f"the ways {ways} find different hits for {cells[0].key}")
+                contests.append(contest)
 
-    rounds = 0
-    while rounds < TRIAL_ROUNDS or time.monotonic() < warm_at:
+    # A way that ran straight after its rival would find the same postings in the CPU's caches.
+    trials = [trial for turn in zip_longest(*contests) for trial in turn if trial]
+    end, rounds = time.monotonic() + seconds, 0
+    while trials and (rounds < TRIAL_ROUNDS or time.monotonic() < end):
         for task, cell in trials:
             cell.record(session.times(task))
         rounds += 1

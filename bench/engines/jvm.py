@@ -24,7 +24,6 @@ OPTIONS = [
     "--add-modules=jdk.incubator.vector",
     "--enable-native-access=ALL-UNNAMED",
     "-XX:+UseParallelGC",
-    "-Xmx1g",  # left to take a quarter of the machine, the JVM would look hungrier than it is
 ]
 
 

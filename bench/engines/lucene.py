@@ -16,6 +16,9 @@ from bench.workload.permissions import NO_USER
 from bench.workload.queries import Op
 
 WARM_UP_SECONDS = 20
+# A larger heap builds no faster, and would make Lucene look hungrier than it is.
+BUILD_HEAP = ["-Xmx400m", "-Xmn48m"]
+SEARCH_HEAP = ["-Xms1g", "-Xmx1g"]
 
 
 class Answer(msgspec.Struct):
@@ -35,7 +38,7 @@ def version(workload: Workload) -> str:
 
 
 def build_command(workload: Workload, index: Path) -> list[str | Path]:
-    return [*java_command(workload.data), "Build", workload.corpus_file, index]
+    return [*java_command(workload.data), *BUILD_HEAP, "Build", workload.corpus_file, index]
 
 
 class Session:
@@ -72,7 +75,7 @@ class Session:
 
 @contextmanager
 def session(workload: Workload, index: Path, user: str) -> Iterator[Session]:
-    command = [*java_command(workload.data), "-Xms1g", "Search", index]
+    command = [*java_command(workload.data), *SEARCH_HEAP, "Search", index]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as jvm:
         opened = Session(jvm, user)
         opened.send([] if user == NO_USER else workload.permissions.visible_runs(user))

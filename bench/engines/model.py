@@ -7,7 +7,7 @@ from time import perf_counter_ns
 from typing import Any, Literal, NamedTuple, Protocol
 
 from bench.workload import Workload
-from bench.workload.queries import Op, QueryClass
+from bench.workload.queries import Op
 
 Mode = Literal["top10", "top10_count", "count"]
 MODES: tuple[Mode, ...] = ("top10", "top10_count", "count")
@@ -21,10 +21,6 @@ class Task(NamedTuple):
     mode: Mode
     way: str
     queries: list[list[str]]
-
-    @classmethod
-    def of(cls, query_class: QueryClass, mode: Mode, way: str, step: int = 1) -> "Task":
-        return cls(query_class.op, mode, way, query_class.queries[::step])
 
 
 class Session(Protocol):
