@@ -14,6 +14,7 @@ Parts = Mapping[str, str | bytes]
 _SCHEMAS = "http://schemas.openxmlformats.org"
 _LINKS = f"{_SCHEMAS}/officeDocument/2006/relationships"
 _TYPES = "application/vnd.openxmlformats-officedocument"
+_OASIS = "urn:oasis:names:tc:opendocument:xmlns"
 _DUBLIN_CORE = 'xmlns:dc="http://purl.org/dc/elements/1.1/"'
 OOXML = (
     f'xmlns:w="{_SCHEMAS}/wordprocessingml/2006/main" xmlns:a="{_SCHEMAS}/drawingml/2006/main" '
@@ -22,7 +23,7 @@ OOXML = (
 )
 ODF = (
     " ".join(
-        f'xmlns:{prefix}="urn:oasis:names:tc:opendocument:xmlns:{prefix.replace("draw", "drawing")}:1.0"'
+        f'xmlns:{prefix}="{_OASIS}:{prefix.replace("draw", "drawing")}:1.0"'
         for prefix in (
             "office",
             "text",
@@ -34,7 +35,7 @@ ODF = (
             "manifest",
         )
     )
-    + f' {_DUBLIN_CORE} xmlns:svg="urn:oasis:names:tc:opendocument:xmlns:svg-compatible:1.0"'
+    + f' {_DUBLIN_CORE} xmlns:svg="{_OASIS}:svg-compatible:1.0"'
 )
 
 

@@ -85,9 +85,10 @@ def _read_tar(stream: IO[bytes], out: Reading) -> None:
             with cast(IO[bytes], archive.extractfile(entry)) as data:
                 out.attach(entry.name, lambda: contextlib.nullcontext(data), modified=modified)
                 out.spend(entry.size - data.tell())  # skipping it unpacks it too
-        # tarfile takes a broken header for the end of the archive.
-        if archive.fileobj.read(tarfile.BLOCKSIZE).strip(b"\0"):
-            raise Unreadable("damaged", "a member's header is broken, so the rest was not read")
+        # tarfile takes a broken or missing header for the end, which is really blocks of zeros.
+        cut_off = archive.fileobj.tell() < archive.offset + tarfile.BLOCKSIZE
+        if cut_off or archive.fileobj.read(tarfile.BLOCKSIZE).strip(b"\0"):
+            raise Unreadable("damaged", "it breaks off, so the rest was not read", "restore it")
 
 
 def _is_litter(name: str) -> bool:

@@ -51,6 +51,7 @@ FORMATS = (
     _compound(
         "msg", "msg:read", "msg oft", "application/vnd.ms-outlook", "__properties_version1.0"
     ),
+    _format("doc2", "word:read_bare", "doc", magic=(b"\xdb\xa5\x2d\0",)),
     _format("xls4", "excel:read_bare", "xls", magic=sniff.BARE_BIFF),
     _format("tar", "archives:read_tar", "tar", "application/x-tar", sniff=sniff.tar),
     _format("pdf", "pdf:read", "pdf", "application/pdf", sniff=sniff.pdf),

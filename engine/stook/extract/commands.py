@@ -49,7 +49,7 @@ def run(
     with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
         try:
             process = subprocess.Popen(
-                arguments, stdin=stdin, stdout=stdout, stderr=stderr, env=env, process_group=0
+                arguments, stdin=stdin, stdout=stdout, stderr=stderr, env=env
             )
         except OSError as error:
             detail = f"the program {arguments[0]} cannot be run ({error.strerror})"
@@ -58,15 +58,15 @@ def run(
             began = time.monotonic()
             while process.poll() is None:
                 if out.seconds_left < 0:
-                    out.warn("truncated", f"{program} was stopped at the time limit")
+                    out.warn("failed", f"{program} was stopped at the time limit")
                     break
                 if max(os.fstat(file.fileno()).st_size for file in (stdout, stderr)) > most:
                     break
                 time.sleep(min(0.02, 0.0005 + (time.monotonic() - began) / 20))
         finally:
             failed = process.returncode
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)  # with all that it started
+            if failed is None:
+                _kill(process.pid)
             process.wait()
         if max(file.seek(0, os.SEEK_END) for file in (stdout, stderr)) > most:
             out.warn("truncated", f"{program} printed more than the limit of {most:,} bytes")
@@ -76,3 +76,15 @@ def run(
             out.warn("failed", f"{program} ended with status {failed}" + (said and f": {said}"))
         stdout.seek(0)
         return stdout.read(most)
+
+
+def _kill(process: int) -> None:
+    """With all that it started. It has no process group of its own, so as to die with a worker."""
+    with contextlib.suppress(OSError):
+        os.kill(process, signal.SIGSTOP)
+        for status in Path("/proc").glob("[0-9]*/stat"):
+            with contextlib.suppress(OSError, IndexError):
+                if int(status.read_bytes().rpartition(b")")[2].split()[1]) == process:
+                    _kill(int(status.parent.name))
+    with contextlib.suppress(OSError):
+        os.kill(process, signal.SIGKILL)

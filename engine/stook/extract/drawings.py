@@ -26,4 +26,9 @@ def labels(data: bytes) -> str:
                 at += length
         if at == start + size:
             found += [text.decode("utf-16-le", "replace").partition("\0")[0] for text in texts]
-    return "\n".join(dict.fromkeys(found))
+    return shown(found)
+
+
+def shown(texts: list[str]) -> str:
+    """Each once, but for those that PowerPoint made from a master's prompt."""
+    return "\n".join(text for text in dict.fromkeys(texts) if text and "Click to edit" not in text)

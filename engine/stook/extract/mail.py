@@ -15,9 +15,12 @@ from stook.extract.properties import one_line
 from stook.extract.reading import Reading
 
 PEOPLE = ("from", "to", "cc", "bcc")
-_HEADERS = frozenset(
-    (*PEOPLE, "subject", "date", "reply-to", "sender", "message-id", "in-reply-to", "references")
-) | {"list-id", "newsgroups", "organization", "importance", "keywords"}
+# The headers that are for machines. The rest become properties.
+_PLUMBING = re.compile(
+    r"content-|mime-|received|return-path|dkim|domainkey|arc-|auth|thread-index|status$|autocrypt"
+    r"|x-(?:ms|microsoft|mozilla|google|gm-|received|spam|virus|forefront|exchange|ironport|mime"
+    r"|proofpoint|ymail|uid|status|face)"
+)
 _MESSAGES = ("message/rfc822", "message/global", "message/news")
 _SIGNATURES = ("pgp-signature", "pkcs7-signature", "applefile")
 _ENCODED_WORDS = re.compile(r"=\?[^?\s]+\?[bBqQ]\?[^?]*\?=(?:\s*=\?[^?\s]+\?[bBqQ]\?[^?]*\?=)*")
@@ -52,9 +55,10 @@ def read_entity(data: bytes, out: Reading) -> None:
 
 def read_headers(message: Message, out: Reading) -> dict[str, str]:
     headers: dict[str, str] = {}
+    charset = message.get_content_charset() or out.options.encoding
     for name, value in message.raw_items():
-        if (name := name.lower()) in _HEADERS:
-            text = _header_text(value, out.options.encoding or message.get_content_charset())
+        if not _PLUMBING.match(name := name.lower()):
+            text = _header_text(value, charset)
             headers[name] = (
                 f"{headers[name]}, {text}" if name in headers and name in PEOPLE else text
             )
@@ -205,8 +209,8 @@ def _file_name(part: Message) -> str:
     for name, value in part.raw_items():
         if name.lower() in ("content-type", "content-disposition"):
             clean[name] = _unescape(value, None)
-    value = clean.get_param("filename", header="content-disposition") or clean.get_param("name")
-    return one_line(_header_text(collapse_rfc2231_value(value), None)) if value else ""
+    stated = clean.get_param("filename", header="content-disposition") or clean.get_param("name")
+    return one_line(_header_text(collapse_rfc2231_value(stated), None)) if stated else ""
 
 
 def _unescape(value: str, charset: str | None) -> str:

@@ -1,5 +1,6 @@
 """Outlook's messages as sets of MAPI properties, which .msg, .pst and winmail.dat all hold."""
 
+import re
 import zlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ CLASS, SUBJECT, SENT, HEADERS, BODY, RTF, HTML = 0x1A, 0x37, 0x39, 0x7D, 0x1000,
 SENDER, RECEIVED, MESSAGE_ID, NAME, CREATED = 0x0C1A, 0x0E06, 0x1035, 0x3001, 0x3007
 DATA, SHORT_FILE_NAME, FILE_NAME, MEDIA_TYPE, CONTENT_ID = 0x3701, 0x3704, 0x3707, 0x370E, 0x3712
 CODE_PAGE, INTERNET_CODE_PAGE, LOCALE = 0x3FFD, 0x3FDE, 0x3FF1
+_ADDRESS = re.compile(r"[^/@]+@")
 _RECIPIENT_KINDS = {1: "to", 2: "cc", 3: "bcc"}
 _DISPLAYED = {"to": 0x0E04, "cc": 0x0E03, "bcc": 0x0E02}
 # A contact's name, company, job, department, phones and address.
@@ -125,7 +127,7 @@ def _person(
 ) -> str:
     name = item.text(codec, *names)
     # Exchange's own addresses, such as /O=CORP/CN=ANN, mean nothing to a reader.
-    address = next((each for key in addresses if "@" in (each := item.text(codec, key))), "")
+    address = next((each for key in addresses if _ADDRESS.match(each := item.text(codec, key))), "")
     return f"{name} <{address}>" if name and address and address not in name else name or address
 
 

@@ -1,5 +1,6 @@
 """Parsing the XML inside office files. No entity is expanded and nothing is fetched."""
 
+import re
 from collections.abc import Callable, Iterable
 
 from lxml import etree
@@ -7,6 +8,10 @@ from lxml import etree
 from stook.extract.model import Unreadable
 
 Element = etree._Element
+
+_DECLARATIONS = re.compile(rb"\A([^\[]{0,500}?<!DOCTYPE)[^\[>]*+\[.*?\]\s*+>", re.DOTALL)
+# With a DTD that is named but never loaded, a reference to an unknown entity is no error.
+_NO_DECLARATIONS = rb'\1 document SYSTEM "">'
 
 
 def parse(
@@ -24,14 +29,17 @@ def parse(
         remove_pis=True,
         collect_ids=False,
     )
-    for chunk in chunks:
-        parser.feed(chunk)
+    for number, chunk in enumerate(chunks):
+        declares = number == 0 and b"<!DOCTYPE" in chunk[:600]
+        parser.feed(_DECLARATIONS.sub(_NO_DECLARATIONS, chunk) if declares else chunk)
         if fold:
             for _, element in parser.read_events():
                 _refuse_entities(element)
                 fold[1](element)
     root: Element = parser.close()
     _refuse_entities(root)
+    if root.getroottree().docinfo.internalDTD is not None:
+        etree.strip_elements(root, etree.Entity, with_tail=False)
     return root
 
 
@@ -52,7 +60,7 @@ def all_text(element: Element) -> str:
 
 
 def _refuse_entities(element: Element) -> None:
-    """lxml would expand them as soon as text or attributes are asked for."""
+    """Any that were not cut out: lxml would expand them when text or attributes are asked for."""
     declarations = element.getroottree().docinfo.internalDTD
     if declarations is not None and declarations.entities():
         raise Unreadable("damaged", "it declares XML entities, which are never resolved")

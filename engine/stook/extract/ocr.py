@@ -33,7 +33,7 @@ def languages() -> frozenset[str] | None:
 
 
 def recognise(picture: Callable[[], bytes], out: Reading) -> None:
-    """`picture` must give a known image format: Tesseract takes anything else for a list of files."""
+    """`picture` must give a known format: Tesseract takes anything else for a list of files."""
     installed, wanted = languages(), out.options.ocr_languages
     if installed is None:
         remedy = "install it, for example with `apt install tesseract-ocr`"

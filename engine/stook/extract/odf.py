@@ -1,5 +1,7 @@
 """OpenDocument text, spreadsheets, presentations and drawings, zipped or flat."""
 
+import contextlib
+
 from lxml import etree
 
 from stook.extract import markup
@@ -36,7 +38,7 @@ _PROMPTS = ("title", "outline", "subtitle", "notes", "page-number", "date-time")
 def read(content: Content, out: Reading) -> None:
     package = Package(content, out)
     if _MANIFEST in package and b"encryption-data" in package.read(_MANIFEST):
-        if "meta.xml" in package and package.read("meta.xml").startswith(b"<?xml"):
+        with contextlib.suppress(etree.XMLSyntaxError, Unreadable):  # it may be encrypted too
             _read_properties(package.xml("meta.xml"), out)
         raise Unreadable.encrypted()
     if "meta.xml" in package:

@@ -4,11 +4,12 @@ import io
 import posixpath
 import re
 import zipfile
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from lxml import etree
 
-from stook.extract import markup
+from stook.extract import drawings, markup
 from stook.extract.content import Content
 from stook.extract.markup import Element, attribute, local_name
 from stook.extract.model import Unreadable
@@ -37,8 +38,9 @@ _UNSEEN = ("{*}del", "{*}moveFrom", "{*}Fallback", "{*}rPh", "{*}rPrChange", "{*
 _ASIDES = ("{*}txbxContent", "{*}rt")  # they would split the sentence that they are anchored in
 _WORDS = ("t", "text", "v")
 _MARKS = {"tab": "\t", "ptab": "\t", "noBreakHyphen": "-", "sym": " ", "e": " ", "den": " "}
-_BREAKS = ("p", "br", "cr", "comment", "cm", "threadedComment", "pt", "tx")
+_BREAKS = ("p", "br", "cr", "cm", "threadedComment", "pt", "tx")
 _LABELS = {
+    "comment": ("author",),
     "docPr": ("title", "descr"),
     "cNvPr": ("title", "descr"),
     "shape": ("alt",),
@@ -97,7 +99,11 @@ class _Walk:
             if out.format == "xlsx":
                 self._write_cells(main, links)
             elif out.format == "docx":
-                out.write(_text(package.xml(main)))
+                document = package.xml(main)
+                deleted = _referred_to(document.iter("{*}del", "{*}moveFrom"))
+                out.write(_text(document))
+                deleted -= _referred_to([document] if deleted else [])
+                links = [link for link in links if link.id not in deleted]
             else:
                 slides = {link.id: link for link in links if link.kind == "slide"}
                 listed = [slide.values() for slide in package.xml(main).iter("{*}sldId")]
@@ -186,6 +192,11 @@ def _read_properties(group: Element, out: Reading) -> None:
                 out.set(name, int(value) or None)
 
 
+def _referred_to(elements: Iterable[Element]) -> set[str]:
+    inside = (element for outer in elements for element in outer.iter("{*}*"))
+    return {id for element in inside for key, id in element.items() if "/relationships}" in key}
+
+
 def _drop_prompts(root: Element) -> None:
     """A master's placeholders only hold prompts. Its other shapes show on the slides."""
     for placeholder in list(root.iter("{*}ph")):
@@ -217,13 +228,15 @@ def _text(root: Element) -> str:
             pieces.append(element.text or "")
         elif tag in _LABELS:
             labels += [attribute(element, name) for name in _LABELS[tag]]
+            if tag == "comment":
+                pieces.append("\n")
         elif tag == "ddList":
             pieces.append(_chosen(element))
         elif tag == "pt" and not len(element):
             pieces.append(f"\n{element.text or ''}")
         else:
             pieces.append(_MARKS.get(tag, "\n"))
-    lines = [*"".join(pieces).split("\n"), *dict.fromkeys(labels)]
+    lines = [*"".join(pieces).split("\n"), drawings.shown(labels)]
     text = "\n".join(filter(None, lines))
     return _ESCAPE.sub(" ", text) if "_x0" in text else text
 

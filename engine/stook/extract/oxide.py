@@ -1,4 +1,4 @@
-"""The office-oxide library, which reads Word's binary format and the cells of all Excel's."""
+"""The office-oxide library, which reads the cells of Excel's formats as they are displayed."""
 
 import re
 from typing import Literal
@@ -12,7 +12,7 @@ _PRINT_FIELD = re.compile(r"&\[(?:Pages?|Date|Time|File|Tab|Path|Picture)\]")
 _CUT = re.compile(r"\n?\[[^\[\]\n]*truncated[^\[\]\n]*\]\s*\Z")
 
 
-def write_text(data: bytes, format: Literal["doc", "xls", "xlsx"], out: Reading) -> str:
+def write_text(data: bytes, format: Literal["xls", "xlsx"], out: Reading) -> None:
     try:
         text = office_oxide.Document.from_bytes(data, format).plain_text()
     except office_oxide.OfficeOxideError as error:
@@ -22,7 +22,4 @@ def write_text(data: bytes, format: Literal["doc", "xls", "xlsx"], out: Reading)
     if cut := _CUT.search(text, max(0, len(text) - 500)):
         out.warn("truncated", f"not all of it could be read: {cut[0].strip()[1:-1]}")
         text = text[: cut.start()]
-    if format != "doc":
-        text = _PRINT_FIELD.sub("", text)
-    out.write(text)
-    return text
+    out.write(_PRINT_FIELD.sub("", text))

@@ -209,7 +209,7 @@ def _is_picture(page: Any, has_text: bool) -> bool:
     if has_text:  # a slide's title on its background is no scan
         upright = raw.FPDF_GetPageHeightF(page) > raw.FPDF_GetPageWidthF(page)
         return upright and covered > 0.7 * area
-    return covered > 0
+    return covered > 0.02 * area
 
 
 def _holds_image(item: Any, depth: int = 0) -> bool:

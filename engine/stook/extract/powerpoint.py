@@ -131,8 +131,8 @@ class _Presentation:
                 if master and self._data[first] in _PROMPT_TYPES:
                     break
             elif kind == _TAG_DATA or self._data[first - 8] & 0xF == 0xF:
-                if not (master and kind == _SHAPE and self._find(first, last, _PLACEHOLDER)):
-                    texts += self._texts(first, last, kind, master)
+                prompt = master and kind == _SHAPE and self._find(first, last, _PLACEHOLDER)
+                texts += [] if prompt else self._texts(first, last, kind, master)
         return texts
 
     def _attach(self, number: int) -> None:

@@ -1,5 +1,6 @@
 """Outlook .pst and .ost stores, through libpff."""
 
+import ctypes
 from collections.abc import Iterator
 from typing import Any
 
@@ -63,7 +64,7 @@ def _message(source: Any) -> mapi.Item:
 def _attachment(source: Any) -> mapi.Item:
     attachment = _item(source.get_record_set(0))
     if attachment.number(_METHOD) == _EMBEDDED_MESSAGE:
-        attachment.message = _message(source.get_sub_item(0))
+        attachment.message = _message(_embedded_message(source))
     elif (data := attachment.get(mapi.DATA)) and data[0] == mapi.OBJECT:
         from stook.extract.ole import attach_object
 
@@ -71,6 +72,20 @@ def _attachment(source: Any) -> mapi.Item:
             name, source.read_buffer(source.size), out
         )
     return attachment
+
+
+def _embedded_message(attachment: Any) -> Any:
+    """The binding leaves this function of the library out. Its version is pinned for that."""
+    import pypff
+
+    library = ctypes.PyDLL(pypff.__file__)
+    handle = ctypes.c_void_p.from_address(id(attachment) + object.__basicsize__)
+    found = ctypes.c_void_p()
+    if library.libpff_attachment_get_item(handle, ctypes.byref(found), None) != 1:
+        raise Unreadable("damaged", "the attached message is missing")
+    wrap = library.pypff_item_new
+    wrap.restype = ctypes.py_object
+    return wrap(ctypes.py_object(pypff.message), found, ctypes.py_object(attachment))
 
 
 def _item(records: Any) -> mapi.Item:

@@ -1,7 +1,7 @@
 """Short strings that record what a file was read with, to tell when it must be read again.
 
 A recipe has one step for each kind of file met: `format:extension:type:needs:stamp`. The stamp is
-a hash of all that decides such a file's text, so a step is stale when its stamp comes out otherwise.
+a hash of all that decides such a file's text. A step is stale when its stamp comes out otherwise.
 """
 
 import functools
@@ -16,9 +16,14 @@ from stook.extract.registry import installed
 VERSION = 1  # of what all readers share
 
 
-@functools.lru_cache(maxsize=4096)
 def step(found: str, extension: str, media_type: str, needs: str, options: Options) -> str:
     """`needs` has what this file turned out to depend on, with commas between."""
+    # Programs and modules can be installed while this process runs.
+    unsettled = "program=" in needs or "module=" in needs or (options.ocr and "ocr" in needs)
+    return (_step if unsettled else _settled_step)(found, extension, media_type, needs, options)
+
+
+def _step(found: str, extension: str, media_type: str, needs: str, options: Options) -> str:
     registry = installed()
     facts: list[object] = [VERSION]
     if format := registry.formats.get(found):
@@ -35,11 +40,16 @@ def step(found: str, extension: str, media_type: str, needs: str, options: Optio
     return f"{':'.join(fields)}:{zlib.crc32(ascii(facts).encode()):08x}"
 
 
+_settled_step = functools.lru_cache(maxsize=4096)(_step)
+
+
 def is_stale(recipe: str, options: Options) -> bool:
     """Whether reading the file again could give something else. An empty recipe is stale."""
     for recorded in recipe.split(" "):
-        fields = [unquote(field) for field in recorded.split(":")]
-        if len(fields) != 5 or step.__wrapped__(*fields[:4], options) != recorded:
+        if recorded.count(":") != 4:
+            return True
+        found, extension, media_type, needs, _ = map(unquote, recorded.split(":"))
+        if _step(found, extension, media_type, needs, options) != recorded:
             return True
     return False
 

@@ -73,7 +73,8 @@ class Registry:
         """Why content that no reader took is not read."""
         extension = content.extension
         if any(each.read and extension in each.extensions for each in self.formats.values()):
-            return Unreadable("damaged", f"its content is not that of a .{extension} file")
+            detail = f"its content is not that of a .{extension} file, or is of a very old kind"
+            return Unreadable("damaged", detail, "open it and save it again, or restore it")
         detail = "its format is not one that stook reads"
         return Unreadable("unknown", detail, "if it holds text, add an extractor for it")
 

@@ -7,16 +7,26 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from stook.extract.content import Content
-from stook.extract.decoding import code_page
+from stook.extract.decoding import FONT_CODE_PAGES, code_page
 from stook.extract.reading import Reading
+from stook.extract.signatures import OLE
 
 _SYMBOLS = {
     **dict.fromkeys((b"par", b"line", b"row", b"page", b"sect", b"column", b"nestrow"), "\n"),
     **dict.fromkeys((b"tab", b"cell", b"nestcell"), "\t"),
     **dict.fromkeys((b"emspace", b"enspace", b"qmspace", b"~"), " "),
-    **{b"emdash": "—", b"endash": "–", b"bullet": "•", b"_": "-", b"\n": "\n", b"\r": "\n"},
-    **{b"lquote": "‘", b"rquote": "’", b"ldblquote": "“", b"rdblquote": "”"},
-    **{b"zwnj": "\u200c", b"zwj": "\u200d"},
+    b"emdash": "—",
+    b"endash": "–",
+    b"bullet": "•",
+    b"_": "-",
+    b"\n": "\n",
+    b"\r": "\n",
+    b"lquote": "‘",
+    b"rquote": "’",
+    b"ldblquote": "“",
+    b"rdblquote": "”",
+    b"zwnj": "\u200c",
+    b"zwj": "\u200d",
 }
 _ASIDES = frozenset(
     b"header headerl headerr headerf footer footerl footerr footerf footnote annotation shptxt "
@@ -24,8 +34,12 @@ _ASIDES = frozenset(
 )
 _FIELDS = {
     **{name.encode(): name for name in ("title", "subject", "author", "keywords", "category")},
-    **{b"company": "company", b"manager": "manager", b"doccomm": "description"},
-    **{b"operator": "last-modified-by", b"creatim": "created", b"revtim": "modified"},
+    b"company": "company",
+    b"manager": "manager",
+    b"doccomm": "description",
+    b"operator": "last-modified-by",
+    b"creatim": "created",
+    b"revtim": "modified",
 }
 _CAPTURED = frozenset((*_FIELDS, b"sn", b"sv", b"propname", b"staticval"))
 # Their own text is not shown, but groups inside them may be.
@@ -36,9 +50,6 @@ _SKIPPED = frozenset(
 )
 _TIME_PARTS = (b"yr", b"mo", b"dy", b"hr", b"min")
 _CODE_PAGES = {b"mac": 10000, b"pc": 437, b"pca": 850}
-_CHARSETS = {0: 1252, 77: 10000, 128: 932, 129: 949, 130: 1361, 134: 936, 136: 950, 161: 1253}
-_CHARSETS |= {162: 1254, 163: 1258, 177: 1255, 178: 1256, 186: 1257, 204: 1251, 222: 874}
-_CHARSETS |= {238: 1250, 254: 437, 255: 850}
 _STATE = (
     b"u uc f deff fcharset cpg ansicpg bin v deleted plain ud objdata nofpages moveFrom".split()
 )
@@ -192,7 +203,7 @@ class _Parser:
             group.stand_ins = max(0, number)
         elif word == b"deff":
             self._default_font = number
-        elif word == b"fcharset" and number in _CHARSETS:
+        elif word == b"fcharset" and number in FONT_CODE_PAGES:
             # Writers outside the West mark fonts as ANSI and mean their own code page.
             own = number == 0 and self._codec not in (
                 "cp932",
@@ -201,7 +212,7 @@ class _Parser:
                 "cp950",
                 "mac-roman",
             )
-            self._fonts[self._font] = self._codec if own else code_page(_CHARSETS[number])
+            self._fonts[self._font] = self._codec if own else code_page(FONT_CODE_PAGES[number])
         elif word == b"cpg":
             self._fonts[self._font] = code_page(number)
         elif word == b"ansicpg":
@@ -268,5 +279,5 @@ class _Parser:
                 at += 4 + size
             if fields[0].lower().startswith(b"package"):
                 ole.attach_package(fields[3], self._out)
-            elif fields[3].startswith(ole.OLE):
+            elif fields[3].startswith(OLE):
                 ole.attach_object("object", fields[3], self._out)

@@ -25,7 +25,25 @@ _HTML_NAMES = frozenset(("html", "htm", "xhtml", "shtml"))
 _OFFICE_NAMES = frozenset(("doc", "xls", "ppt", ""))
 # Programs and prose that may well start with markup, or with lines like mail headers.
 _SOURCE_NAMES = frozenset(
-    "md markdown php vue svelte jsx tsx jsp asp aspx erb cshtml py js yml yaml rst".split()
+    [
+        "md",
+        "markdown",
+        "php",
+        "vue",
+        "svelte",
+        "jsx",
+        "tsx",
+        "jsp",
+        "asp",
+        "aspx",
+        "erb",
+        "cshtml",
+        "py",
+        "js",
+        "yml",
+        "yaml",
+        "rst",
+    ]
 )
 _IMAGE = re.compile(
     rb"\x89PNG\r\n\x1a\n|\xff\xd8\xff|II\*\0|MM\0\*|GIF8[79]a|BM....\0\0\0\0|RIFF....WEBP"
@@ -51,7 +69,8 @@ def text(content: Content) -> bool:
     if head.startswith(_BOMS):
         return True
     body = head.rstrip(b"\0") or head  # logs are sometimes padded
-    return len(body) - len(body.translate(None, _CONTROLS)) <= len(body) // 100 or _wide(head)
+    controls = len(body) - len(body.translate(None, _CONTROLS))
+    return (controls <= len(body) // 100 and body.count(0, 0, 64) < 2) or _wide(head)
 
 
 def html(content: Content) -> bool:
@@ -138,16 +157,19 @@ def has_stream(*names: str) -> Callable[[Content], bool]:
         from stook.extract.storage import Storage
 
         root = content.view(Storage.of)
-        return any(name in root for name in names)
+        # Some encrypted files carry a decoy document that says which program to install.
+        return "encryptedpackage" not in root and any(name in root for name in names)
 
     return sniff
 
 
 def _wide(head: bytes) -> bool:
-    """UTF-16 with no byte-order mark: the high bytes are mostly zero, and the low ones are text."""
-    halves = sorted((head[::2], head[1::2]), key=lambda half: half.count(0))
-    low, high = halves
-    return high.count(0) > len(high) // 2 and len(low.translate(None, _CONTROLS)) > len(low) * 0.98
+    """UTF-16 with no byte-order mark: printable, with some ASCII such as the spaces."""
+    for codec in ("utf-16-le", "utf-16-be"):
+        sample = " ".join(head[:512].decode(codec, "ignore").split())
+        if len(sample.encode("ascii", "ignore")) > len(sample) // 12 and sample.isprintable():
+            return True
+    return False
 
 
 def _start(content: Content) -> bytes:
