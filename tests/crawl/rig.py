@@ -2,9 +2,11 @@
 
 import os
 import pickle
+import subprocess
 import time
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -48,6 +50,20 @@ class Rig:
 
     def log(self, **filters) -> list[Record]:
         return log("main", self.state, **filters)
+
+
+@contextmanager
+def small_disk(folder: Path) -> Iterator[None]:
+    """Mounts 4 MB on `folder`."""
+    folder.mkdir(exist_ok=True)
+    if subprocess.run(
+        ["mount", "-t", "tmpfs", "-o", "size=4m,mode=755", "small", folder]
+    ).returncode:
+        pytest.skip("needs the right to mount a tmpfs")
+    try:
+        yield
+    finally:
+        subprocess.run(["umount", "--lazy", folder], check=True)
 
 
 def counts(tally: Tally) -> dict[str, int]:

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from crawl.rig import counts
+from crawl.rig import counts, small_disk
 from stook.crawl import forget, status
 from stook.sources import local
 
@@ -131,6 +131,32 @@ def test_each_start_address_has_its_own_brake(rig):
     (rig.root / "mount-2/b.txt").unlink()
     assert counts(rig.crawl(*starts)) == {"unchanged": 1, "deleted": 1, "held": 1}
     assert rig.find("badger") == ["mount-2/c.txt", "mount/a.txt"]
+
+
+@pytest.mark.parametrize("leave_empty_folder", [True, False])
+def test_a_mount_that_is_lost_below_the_start_address(rig, leave_empty_folder):
+    rig.write("local/a.txt")
+    share = rig.root / "local/share"
+    with small_disk(share):
+        removed = rig.write("local/share/removed.txt")
+        rig.crawl()
+        removed.unlink()
+        assert counts(rig.crawl()) == {"unchanged": 1, "deleted": 1}
+        rig.write("local/share/b.txt", "badger")
+        rig.crawl()
+    if not leave_empty_folder:
+        share.rmdir()
+    for mode, readable in ((0o755, ["local/share/b.txt"]), (0o700, [])):
+        share.parent.chmod(mode)
+        tally = rig.crawl()
+        assert (tally.held, tally.deleted) == (1, 0) and str(share) in tally.failures[0]
+        assert rig.find("badger", "uid:5001") == readable
+    assert rig.crawl(confirm_deletions=True).deleted == 1
+
+    ordinary = rig.write("local/share/c.txt")
+    rig.crawl()
+    ordinary.unlink()
+    assert counts(rig.crawl()) == {"unchanged": 1, "deleted": 1}
 
 
 def test_a_start_link_that_is_lost_deletes_nothing(rig):

@@ -15,7 +15,7 @@ from contextlib import closing
 import pytest
 
 import stook
-from crawl.rig import counts, in_child, needs_root
+from crawl.rig import counts, in_child, small_disk
 from stook.crawl import BusyError, CrawlError, Progress, indexer, status
 from stook.crawl.ledger import Ledger
 
@@ -127,15 +127,11 @@ c.crawl(stook.Catalog.open({str(rig.catalog.path)!r}), source, pathlib.Path({str
     assert_in_step(rig)
 
 
-@needs_root
 @pytest.mark.parametrize("full", ["main", "state"])
 def test_f38_a_full_disk(rig, full):
     disk = rig.base / full
     shutil.rmtree(disk, ignore_errors=True)
-    disk.mkdir()
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=4m", "small", disk]).returncode:
-        pytest.skip("cannot mount a tmpfs here")
-    try:
+    with small_disk(disk):
         if full == "main":
             rig.catalog = stook.Catalog.create(disk / "main")
         for number in range(200):
@@ -150,8 +146,6 @@ def test_f38_a_full_disk(rig, full):
         (disk / "ballast").unlink()
         assert counts(rig.crawl()) == {"added": 100, "unchanged": 100}
         assert_in_step(rig)
-    finally:
-        subprocess.run(["umount", "--lazy", disk], check=True)
 
 
 @pytest.mark.parametrize("loss", ["catalog", "ledger", "old catalog", "old ledger"])

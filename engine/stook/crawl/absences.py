@@ -25,19 +25,28 @@ class Absences:
         self._confirmed = confirmed
         self._failures: dict[str, Failure] = {}
         self._empty_starts: set[str] = set()
-        self._empty_folders: dict[str, Access] = {}
+        self._lost_mounts = store.ledger.mounts(store.source)
+        """Those of earlier crawls, until they are seen mounted or holding files."""
+        self._mounts = set(self._lost_mounts)
+        self._above_mounts = {above for mount in self._mounts for above in enclosing(mount)}
+        self._reach: dict[str, Access] = {}
+        """Of the listed folders that may turn out to be the nearest above a held document."""
         self._notes: list[Note] = []
 
     def listed(self, folder: Folder) -> None:
         url = folder.url[:-1]
-        if folder.count:
-            if self._empty_starts:
-                self._empty_starts.difference_update(enclosing(url))
-            return
-        if url in self._starts:
+        if folder.mounted:
+            self._lost_mounts.discard(url)
+            if url not in self._mounts:
+                self._store.ledger.add_mount(self._store.source, url)
+        if not folder.count and url in self._starts:
             self._empty_starts.add(url)
-        if self._empty_starts:
-            self._empty_folders[url] = folder.access
+        if folder.count and (self._empty_starts or self._lost_mounts):
+            self._empty_starts.difference_update(enclosing(url))
+            for mount in self._lost_mounts.intersection(enclosing(url)):
+                self._forget_mount(mount)
+        if url in self._above_mounts or (not folder.count and self._empty_starts):
+            self._reach[url] = folder.access
 
     def failed(self, failure: Failure) -> None:
         """Takes effect at once, so that a loss of permission does not wait for a long crawl."""
@@ -64,9 +73,11 @@ class Absences:
         held: Counter[str] = Counter()
         # A link to a lost mount can lead elsewhere, so that its documents seem out of scope.
         doubtful = sorted(self._empty_starts | self._starts.intersection(self._failures))
+        in_scope = {m for m in self._lost_mounts if not self._starts.isdisjoint(enclosing(m))}
+        brakes = self._empty_starts | in_scope
         for url, row in unmet:
             above = list(enclosing(url))
-            brake = next((start for start in above if start in self._empty_starts), None)
+            brake = next((folder for folder in above if folder in brakes), None)
             if failed := next((folder for folder in above if folder in self._failures), None):
                 if failed not in self._starts or self._failures[failed].cause is not Cause.MISSING:
                     continue
@@ -75,7 +86,7 @@ class Absences:
                 brake = doubtful[0]
             if brake and row.access and not self._confirmed:
                 held[brake] += 1
-                reach = next(filter(None, map(self._empty_folders.get, above)), None)
+                reach = next(filter(None, map(self._reach.get, above)), None)
                 self._store.regrant(url, row, narrowed(row, reach))
             else:
                 inside = not self._starts.isdisjoint(above)
@@ -83,12 +94,19 @@ class Absences:
                 yield url
         for start, count in held.items():
             self._hold(start, count)
+        for mount in self._lost_mounts.difference(held):
+            if self._failures.keys().isdisjoint(enclosing(mount)):
+                self._forget_mount(mount)
         self._store.note(WHOLE_CRAWL, self._notes)
 
     def delete(self, url: str, reason: str) -> None:
         removed = self._store.remove(url)
         self._tally.deleted += removed
         self._store.note(url, [(url, "deleted", reason)] if removed else [])
+
+    def _forget_mount(self, url: str) -> None:
+        self._lost_mounts.remove(url)
+        self._store.ledger.drop_mount(self._store.source, url)
 
     def _hold(self, start: str, count: int) -> None:
         self._tally.held += count

@@ -34,6 +34,7 @@ _SCHEMA = (
         folder TEXT, name TEXT, source TEXT NOT NULL, time REAL NOT NULL, stamp BLOB,
         content BLOB, recipe TEXT, inherited INTEGER, own INTEGER, access INTEGER,
         PRIMARY KEY (folder, name)) WITHOUT ROWID""",
+    "CREATE TABLE mounts (source TEXT, url TEXT, PRIMARY KEY (source, url)) WITHOUT ROWID",
     "CREATE TABLE accesses (id INTEGER PRIMARY KEY, gates BLOB UNIQUE)",
     # Outcomes other than plain success. `item` is the file whose next reading replaces the row.
     """CREATE TABLE log (
@@ -195,6 +196,16 @@ class Ledger:
         query = "SELECT url FROM folders WHERE source = ? AND url >= ? AND url < ?"
         return [found for (found,) in self._run(query, (source, url + "/", url + "0"))]  # "/" + 1
 
+    def mounts(self, source: str) -> set[str]:
+        """The folders, without a closing slash, on which other storage has been seen."""
+        return {url for (url,) in self._run("SELECT url FROM mounts WHERE source = ?", (source,))}
+
+    def add_mount(self, source: str, url: str) -> None:
+        self._run("REPLACE INTO mounts VALUES (?, ?)", (source, url))
+
+    def drop_mount(self, source: str, url: str) -> None:
+        self._run("DELETE FROM mounts WHERE source = ? AND url = ?", (source, url))
+
     def claim(self, source: str, urls: Sequence[str]) -> list[str]:
         """Make `source` the owner of each address that has no row. Returns the others."""
         keys, now = [split(url) for url in urls], time.time()
@@ -328,7 +339,7 @@ class Ledger:
 
     def forget(self, source: str) -> None:
         with self._transaction():
-            self._erase(source, "items", "folders", "log", "crawls")
+            self._erase(source, "items", "folders", "mounts", "log", "crawls")
             self._run("DELETE FROM sources WHERE name = ?", (source,))
 
     def _erase(self, source: str, *tables: str) -> None:

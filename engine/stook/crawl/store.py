@@ -39,10 +39,10 @@ class Store:
     def __init__(self, catalog: Catalog, ledger: Ledger, settings: SourceSettings) -> None:
         self.catalog = catalog
         self.ledger = ledger
-        self._source = settings.name
+        self.source = settings.name
         self._readers = settings.readers_access()
-        self._mark = _reconcile(catalog, ledger, self._source)
-        _release_stale_claims(catalog, ledger, self._source)
+        self._mark = _reconcile(catalog, ledger, self.source)
+        _release_stale_claims(catalog, ledger, self.source)
         self._exits = ExitStack()
         self._rows: dict[str, Row | None] = {}
         self._notes: dict[str, Sequence[Note]] = {}
@@ -75,14 +75,14 @@ class Store:
         return {url: now for url, row in rows.items() if (now := self._rows.get(url, row))}
 
     def own_rows_in(self, folder: str) -> Iterator[tuple[str, Row]]:
-        return (pair for pair in self.rows_in(folder).items() if pair[1].source == self._source)
+        return (pair for pair in self.rows_in(folder).items() if pair[1].source == self.source)
 
     def own_rows_under(self, url: str) -> Iterator[tuple[str, Row]]:
         """Of the item at `url`, which has no closing slash, and of everything below it."""
         row = self.row(url)
-        if row and row.source == self._source:
+        if row and row.source == self.source:
             yield url, row
-        for folder in self.ledger.folders_under(self._source, url):
+        for folder in self.ledger.folders_under(self.source, url):
             yield from self.own_rows_in(folder)
 
     def access_for(self, row: Row) -> Access:
@@ -109,7 +109,7 @@ class Store:
                 self._writer.set_access(url, access)
                 self.uncommitted += 1
             else:
-                new, access = Row(self._source), None
+                new, access = Row(self.source), None
                 self._unsound.add(split(url)[0])
         new = replace(new, access=access)
         if new != old:
@@ -129,7 +129,7 @@ class Store:
         if url in self._added:
             return True
         listing = self.catalog.listing(url)
-        return listing is not None and listing.source == self._source
+        return listing is not None and listing.source == self.source
 
     def note(self, item: str, notes: Sequence[Note]) -> None:
         """Replace what the log says of `item` and its members."""
@@ -142,14 +142,14 @@ class Store:
     def commit(self) -> None:
         if not (self._rows or self._notes or self._digests):
             return
-        key = _MARK + self._source
+        key = _MARK + self.source
         if self.catalog.marks.get(key) != self._mark:
             raise CrawlError(f"{self.catalog.path} was replaced during the crawl; crawl again")
         mark = os.urandom(12).hex() if self.uncommitted else self._mark
-        self.ledger.intend(self._source, mark, self._rows, self._notes, self._digests)
+        self.ledger.intend(self.source, mark, self._rows, self._notes, self._digests)
         if self.uncommitted:
             self._writer.commit(marks={key: mark})
-        self.ledger.settle(self._source, mark)
+        self.ledger.settle(self.source, mark)
         self._mark, self.uncommitted = mark, 0
         self._rows, self._notes, self._digests, self._added = {}, {}, {}, set()
 

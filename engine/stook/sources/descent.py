@@ -88,6 +88,9 @@ class Policy:
             right, stat.S_IMODE(status.st_mode), status.st_uid, status.st_gid, acl
         )
 
+    def is_mounted(self, device: int) -> bool:
+        return self._type(device) != "local"
+
     def _type(self, device: int) -> str:
         if device not in self._types:
             try:
@@ -103,6 +106,8 @@ class Level(NamedTuple):
     access: Access
     """Who may pass through it and all above it."""
     listable: bool
+    device: int
+    mounted: bool
 
 
 class Descent:
@@ -154,12 +159,15 @@ class Descent:
             descriptor = os.open(name, os.O_PATH | _FOLDER, dir_fd=parent)
             opened = f"/proc/self/fd/{descriptor}"
         try:
-            access = self._policy.access(posix.SEARCH, parts, opened, os.fstat(descriptor))
+            status = os.fstat(descriptor)
+            access = self._policy.access(posix.SEARCH, parts, opened, status)
         except OSError:
             os.close(descriptor)
             raise
         access = _both(above.access, access) if above else access
-        self._levels.append(Level(descriptor, access, listable=opened == descriptor))
+        device = status.st_dev
+        mounted = bool(above and above.device != device and self._policy.is_mounted(device))
+        self._levels.append(Level(descriptor, access, opened == descriptor, device, mounted))
         self._parts = parts
         if len(self._levels) - self._closed > OPEN_FOLDERS:
             os.close(self._levels[self._closed].descriptor)

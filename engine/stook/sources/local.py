@@ -264,7 +264,9 @@ def _folder(parts: Parts, level: Level, stamps: dict[str, bytes]) -> Folder:
     )
     listing = os.fsencode("/".join(stamps)) + b"\0" + b"".join(stamps.values())
     digest = mmh3.mmh3_x64_128_digest(listing)
-    return Folder(address_of(parts) + "/", level.access, entries, len(stamps), digest)
+    return Folder(
+        address_of(parts) + "/", level.access, entries, len(stamps), digest, level.mounted
+    )
 
 
 def _content(descriptor: int, size: int) -> bytes:

@@ -33,6 +33,8 @@ class Folder(msgspec.Struct, gc=False):
     count: int
     digest: bytes
     """Differs whenever the entries do."""
+    mounted: bool = False
+    """It is the top of other storage, which could go away without its items being deleted."""
 
 
 class Item(msgspec.Struct, gc=False):
