@@ -59,6 +59,11 @@ def test_alternatives_are_not_repeated_or_lost(plain, text):
     assert words(extract(message.as_bytes(), "a.eml")).startswith(f"{text} Facilities")
 
 
+def test_an_eml_saved_with_its_mailbox_line_is_one_message():
+    result = extract(mbox_of([eml("Plan", ["x"])]), "a.eml")
+    assert (result.title, result.members) == ("Plan", [])
+
+
 def test_attachments():
     message = mail.message("Plan", ["body"])
     message.add_attachment(zipped.docx("", ["first"]), "application", "x", filename="plän.docx")

@@ -91,6 +91,17 @@ def test_xlsx_text_boxes_and_comments():
     assert words(result) == "Costs cell 12.5 this is boxed one two"
 
 
+@pytest.mark.parametrize("sheet", ["junk", "<worksheet><sheetData><row></x>", "<worksheet><"])
+def test_a_broken_sheet_is_reported_and_its_words_are_kept(sheet):
+    result = extract(zipped.xlsx("", ["one", "two"], {"xl/worksheets/sheet1.xml": sheet}), "a.xlsx")
+    assert (words(result).endswith("one two"), set(causes(result))) == (True, {"damaged"})
+
+
+def test_an_xls_sheet_that_breaks_off_is_reported():
+    overrun = struct.pack("<HH", 0x204, 0x2000)
+    assert "damaged" in causes(extract(binary.xls("", ["cell"], overrun), "a.xls"))
+
+
 def test_pptx_notes_and_masters():
     parts = {
         "ppt/slides/_rels/slide1.xml.rels": links(
@@ -233,6 +244,8 @@ def test_locked_odt_and_epub():
         (rb"\u1087?\uc2\u1088\'3f\'3f \uc0\u-10179\u-8704", "пр 😀"),
         (rb"{\fonttbl{\f1\fcharset128 Mincho;}}{\f1\'89\'ef\'95\\}\'e9", "会表é"),
         (rb"\ansicpg1251 \'e4\'e0", "да"),
+        (rb"\ansicpg1251{\fonttbl\f0\fcharset0 A;}\f0\'e4\'e0", "да"),
+        (rb"\ansicpg1251{\fonttbl\f0\fcharset0 A;\f1\fcharset204 A;}\f0\'e9\f1\'e4", "éд"),
         (rb"one\cell two\row opt\-ional\~\{x\}", "one two optional {x}"),
     ],
 )

@@ -38,6 +38,13 @@ def test_comments_fields_bookmarks_and_attachments():
     assert (members(result), result.properties["pages"]) == ({"notes.txt": "attached"}, 1)
 
 
+def test_properties_that_are_only_in_xmp():
+    packet = b"""<x:xmpmeta xmlns:x="adobe:ns:meta/" xmlns:pdf="http://ns.adobe.com/pdf/1.3/">
+    <title><Alt> <li>Leave</li></Alt></title></x:xmpmeta>"""
+    data = pdf_of([b""], catalog=b"/Metadata 5 0 R", extra=[stream(packet)])
+    assert extract(data, "a.pdf").title == "Leave"
+
+
 def test_junk_before_the_header():
     assert extract(b"\r\n\r\n" + pdf_of([text_page(["body"])]), "download").text == "body"
 

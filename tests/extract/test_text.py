@@ -19,7 +19,6 @@ FRENCH = "Les employés reçoivent leur “congé” après une période d’ess
         *((JAPANESE, each) for each in ("shift_jis", "euc-jp", "iso2022-jp", "utf-16")),
         ("x" * 300_000 + " café", "utf-8"),
         ("a +AGEAYg- b", "ascii"),
-        ("\x1b[31mfailed\x1b[0m: café", "utf-8"),
     ],
     ids=lambda value: ascii(value[:12]),
 )
@@ -31,6 +30,10 @@ def test_encodings(text, encoding):
 def test_a_stated_encoding_settles_short_text_but_spares_unicode(encoding):
     result = extract("Crème £5".encode(encoding), "a.txt", Options(encoding="windows-1252"))
     assert result.text == "Crème £5"
+
+
+def test_a_log_loses_its_colours():
+    assert extract("\x1b[31mfailed\x1b[0m: café".encode(), "a.log").text == "failed: café"
 
 
 def test_broken_utf8():

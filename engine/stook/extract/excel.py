@@ -13,8 +13,9 @@ from stook.extract.storage import Storage
 from stook.extract.summary import read_properties
 
 _HEADER, _FOOTER, _CONTINUE, _CODE_PAGE, _OBJECT = 0x14, 0x15, 0x3C, 0x42, 0x5D
-_DRAWING, _TEXT_OBJECT = 0xEC, 0x1B6
+_DRAWING, _TEXT_OBJECT, _BEGIN, _END = 0xEC, 0x1B6, 0x809, 0x0A
 _WANTED = frozenset((_HEADER, _FOOTER, _CONTINUE, _CODE_PAGE, _OBJECT, _DRAWING, _TEXT_OBJECT))
+_WANTED |= {_BEGIN, _END}
 _COMMENT = b"\x19\0"
 _RECORD = struct.Struct("<HH")
 _STYLE_CODE = re.compile(r'&(?:(&)|"[^"]*"|\d+|K[0-9A-Fa-f+-]{6}|[BIUESXYOH])')
@@ -26,7 +27,7 @@ def read(content: Content, out: Reading) -> None:
     read_properties(root, out)
     oxide.write_text(content.data, "xls", out)
     with out.part("its headers and text boxes"):
-        out.write("\n".join(_floating_text(root.read("workbook") or root.read("book"))))
+        out.write("\n".join(_floating_text(root.read("workbook") or root.read("book"), out)))
     for storage in root.storages("mbd"):
         attach_storage(storage, out)
 
@@ -36,14 +37,17 @@ def read_bare(content: Content, out: Reading) -> None:
     oxide.write_text(content.data, "xls", out)
 
 
-def _floating_text(book: bytes) -> Iterator[str]:
+def _floating_text(book: bytes, out: Reading) -> Iterator[str]:
     unicode = book[4:6] == b"\0\x06"  # Excel 97 and later
     codec = "cp1252"
     margins: dict[str, None] = {}
     drawing = []
+    unfinished = 0
     box, owed, comment = "", 0, False
     for kind, body in _records(book):
-        if kind == _CONTINUE:
+        if kind in (_BEGIN, _END):
+            unfinished += 1 if kind == _BEGIN else -1
+        elif kind == _CONTINUE:
             if owed > 0:
                 piece = _characters(body, owed)
                 box, owed = box + piece, owed - len(piece.encode("utf-16-le")) // 2
@@ -63,6 +67,8 @@ def _floating_text(book: bytes) -> Iterator[str]:
             )
             plain = _STYLE_CODE.sub(lambda code: "\0" if code[1] else "", codes)
             margins[_FIELD_CODE.sub(" ", plain).replace("\0", "&").strip()] = None
+    if unfinished > 0:
+        out.warn("damaged", "a sheet breaks off, so some of it is lost", "restore it")
     yield from margins
     yield drawings.labels(b"".join(drawing))
 

@@ -1,7 +1,8 @@
 """Parsing the XML inside office files. No entity is expanded and nothing is fetched."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from xml.parsers import expat
 
 from lxml import etree
 
@@ -9,6 +10,7 @@ from stook.extract.model import Unreadable
 
 Element = etree._Element
 
+_ENTITIES = "it declares XML entities, which are never resolved"
 _DECLARATIONS = re.compile(rb"\A([^\[]{0,500}?<!DOCTYPE)[^\[>]*+\[.*?\]\s*+>", re.DOTALL)
 # With a DTD that is named but never loaded, a reference to an unknown entity is no error.
 _NO_DECLARATIONS = rb'\1 document SYSTEM "">'
@@ -43,6 +45,20 @@ def parse(
     return root
 
 
+def well_formed(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """Pass the chunks on, and raise at the first fault in them."""
+
+    def refuse(*declaration: object) -> None:
+        raise Unreadable("damaged", _ENTITIES)
+
+    parser = expat.ParserCreate()
+    parser.EntityDeclHandler = refuse
+    for chunk in chunks:
+        yield chunk
+        parser.Parse(chunk)
+    parser.Parse(b"", True)
+
+
 def local_name(element: Element) -> str:
     return str(element.tag).rpartition("}")[2]
 
@@ -63,4 +79,4 @@ def _refuse_entities(element: Element) -> None:
     """Any that were not cut out: lxml would expand them when text or attributes are asked for."""
     declarations = element.getroottree().docinfo.internalDTD
     if declarations is not None and declarations.entities():
-        raise Unreadable("damaged", "it declares XML entities, which are never resolved")
+        raise Unreadable("damaged", _ENTITIES)

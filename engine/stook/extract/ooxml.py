@@ -38,7 +38,7 @@ _UNSEEN = ("{*}del", "{*}moveFrom", "{*}Fallback", "{*}rPh", "{*}rPrChange", "{*
 _ASIDES = ("{*}txbxContent", "{*}rt")  # they would split the sentence that they are anchored in
 _WORDS = ("t", "text", "v")
 _MARKS = {"tab": "\t", "ptab": "\t", "noBreakHyphen": "-", "sym": " ", "e": " ", "den": " "}
-_BREAKS = ("p", "br", "cr", "cm", "threadedComment", "pt", "tx")
+_BREAKS = ("p", "br", "cr", "cm", "threadedComment", "pt", "tx", "si")
 _LABELS = {
     "comment": ("author",),
     "docPr": ("title", "descr"),
@@ -145,19 +145,28 @@ class _Walk:
         from stook.extract import oxide
 
         kinds = (*_SHEETS, "sharedStrings", "styles")
+        sheets = {link.part for link in links if link.kind in _SHEETS}
         parts = ["[Content_Types].xml", "_rels/.rels", main, _links_part(main)]
         parts += [link.part for link in links if link.kind in kinds]
-        cells = io.BytesIO()
+        package, out = self._package, self._out
+        cells, problems = io.BytesIO(), len(out.problems)
         with zipfile.ZipFile(cells, "w") as slim:
             for part in dict.fromkeys(parts):
-                if part in self._package:
-                    with self._out.part(f"its part {part}"), slim.open(part, "w") as copy:
-                        copy.writelines(self._package.chunks(part))
-                if cells.tell() > (limit := self._out.options.limits.size):
-                    raise Unreadable(
-                        "oversized", f"its cells take over the limit of {limit:,} bytes"
-                    )
-        oxide.write_text(cells.getvalue(), "xlsx", self._out)
+                if part not in package and part not in sheets:
+                    continue
+                with out.part(f"its part {part}"), slim.open(part, "w") as copy:
+                    # The library stops at a fault in a sheet without saying so.
+                    checked = part in sheets and part.endswith(".xml")
+                    chunks = package.chunks(part)
+                    copy.writelines(markup.well_formed(chunks) if checked else chunks)
+                if cells.tell() > out.options.limits.size:
+                    raise Unreadable.oversized(cells.tell(), out.options.limits.size)
+        with out.part("its sheets"):
+            oxide.write_text(cells.getvalue(), "xlsx", out)
+        if any(problem.cause == "damaged" for problem in out.problems[problems:]):
+            for link in links:  # the words of all the cells, though not in their order
+                if link.kind == "sharedStrings":
+                    out.write(_text(package.xml(link.part)))
 
 
 def _links_part(part: str) -> str:

@@ -9,6 +9,7 @@ from stook.extract.model import Unreadable
 from stook.extract.reading import Reading
 
 _PRINT_FIELD = re.compile(r"&\[(?:Pages?|Date|Time|File|Tab|Path|Picture)\]")
+_EMPTY_CELLS = re.compile(r"\t\t+")
 _CUT = re.compile(r"\n?\[[^\[\]\n]*truncated[^\[\]\n]*\]\s*\Z")
 
 
@@ -22,4 +23,4 @@ def write_text(data: bytes, format: Literal["xls", "xlsx"], out: Reading) -> Non
     if cut := _CUT.search(text, max(0, len(text) - 500)):
         out.warn("truncated", f"not all of it could be read: {cut[0].strip()[1:-1]}")
         text = text[: cut.start()]
-    out.write(_PRINT_FIELD.sub("", text))
+    out.write(_EMPTY_CELLS.sub("\t", _PRINT_FIELD.sub("", text)))

@@ -1,5 +1,6 @@
 """PDF, through PDFium."""
 
+import contextlib
 import ctypes
 import functools
 import re
@@ -16,6 +17,8 @@ from stook.extract.reading import Reading
 
 _PROPERTIES = {"Title": "title", "Author": "author", "Subject": "subject", "Keywords": "keywords"}
 _PROPERTIES |= {"CreationDate": "created", "ModDate": "modified"}
+_XMP = {"title": "title", "creator": "author", "description": "subject", "Keywords": "keywords"}
+_XMP |= {"CreateDate": "created", "ModifyDate": "modified"}
 _LOCKED = (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
 _NOT_SHOWN = raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW
 _STAMP = 200  # characters: a scan may carry this much real text, such as a number or a date
@@ -36,9 +39,26 @@ def read(content: Content, out: Reading) -> None:
             raise Unreadable.encrypted() from None
         raise
     try:
+        for key, name in _PROPERTIES.items():
+            out.set(name, _string(raw.FPDF_GetMetaText, document, key.encode()))
+        if small and "title" not in out.properties:
+            _read_xmp(content.data, out)
         _Reader(document, out).read()
     finally:
         document.close()
+
+
+def _read_xmp(data: bytes, out: Reading) -> None:
+    """PDF 2.0 keeps properties only here. A picture's own packet does not use PDF's namespace."""
+    start = data.rfind(b"<x:xmpmeta")
+    packet = data[start : data.find(b"</x:xmpmeta>", start) + 12] if start >= 0 else b""
+    if b"//ns.adobe.com/pdf/" in packet:
+        from stook.extract import markup
+
+        with contextlib.suppress(SyntaxError):
+            for element in markup.parse([packet]).iter(*(f"{{*}}{tag}" for tag in _XMP)):
+                first = next(filter(str.strip, element.itertext()), None)
+                out.set(_XMP[markup.local_name(element)], first)
 
 
 class _Reader:
@@ -51,8 +71,6 @@ class _Reader:
 
     def read(self) -> None:
         document, out = self._document, self._out
-        for key, name in _PROPERTIES.items():
-            out.set(name, _string(raw.FPDF_GetMetaText, document, key.encode()))
         pages = len(document)
         out.set("pages", pages)
         if document.get_formtype() != raw.FORMTYPE_NONE:

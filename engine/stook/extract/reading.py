@@ -341,8 +341,11 @@ class Reading:
         else:
             import tempfile
 
+            # Of plain text, no more is read than the text limit can use.
+            plain = installed().recognise(Content(start, name, limits)).name == "text"
+            most = 2 * limits.text if plain and not self.options.commands else math.inf
             with tempfile.TemporaryFile() as spool:
-                while start:
+                while start and spool.tell() <= most:
                     spool.write(start)
                     start = stream.read(_CHUNK)
                     self.spend(len(start))

@@ -6,7 +6,9 @@ a hash of all that decides such a file's text. A step is stale when its stamp co
 
 import functools
 import importlib.util
+import os
 import shutil
+import sys
 import zlib
 from urllib.parse import quote, unquote
 
@@ -57,8 +59,10 @@ def is_stale(recipe: str, options: Options) -> bool:
 def fingerprint(options: Options) -> str:
     """While this stays the same, no recipe becomes stale."""
     formats = [(format.name, format.version) for format in installed().formats.values()]
-    needs = ["ocr", "module=pypff", *(f"program={each.command[0]}" for each in options.commands)]
-    facts = [VERSION, formats, options, [_state(need, options) for need in needs]]
+    needs = ["ocr", *(f"program={each.command[0]}" for each in options.commands)]
+    # Installing a package touches its folder.
+    packages = [os.stat(folder).st_mtime_ns for folder in sys.path if os.path.isdir(folder)]
+    facts = [VERSION, formats, options, packages, [_state(need, options) for need in needs]]
     return f"{zlib.crc32(ascii(facts).encode()):08x}"
 
 

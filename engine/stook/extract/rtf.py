@@ -146,6 +146,8 @@ class _Parser:
 
     def _flush(self) -> None:
         codec = self._group.codec or self._fonts.get(self._default_font, self._codec)
+        if codec == "cp1252" and self._codec not in self._fonts.values():
+            codec = self._codec  # simple writers mark every font as ANSI, and mean their code page
         self._emit(self._pending.decode(codec, "replace"))
         self._pending.clear()
 
@@ -204,15 +206,7 @@ class _Parser:
         elif word == b"deff":
             self._default_font = number
         elif word == b"fcharset" and number in FONT_CODE_PAGES:
-            # Writers outside the West mark fonts as ANSI and mean their own code page.
-            own = number == 0 and self._codec not in (
-                "cp932",
-                "cp936",
-                "cp949",
-                "cp950",
-                "mac-roman",
-            )
-            self._fonts[self._font] = self._codec if own else code_page(FONT_CODE_PAGES[number])
+            self._fonts[self._font] = code_page(FONT_CODE_PAGES[number])
         elif word == b"cpg":
             self._fonts[self._font] = code_page(number)
         elif word == b"ansicpg":

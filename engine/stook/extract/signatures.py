@@ -53,7 +53,7 @@ _IMAGE = re.compile(
 _PDF = re.compile(rb"%PDF-\d\.\d\s+(?:%|\d+\s+\d+\s+obj)")
 _RTF = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{\\rtf")
 _MBOX = re.compile(rb"From [^\n]*\n>?[!-9;-~]+:")
-_HEADERS = re.compile(rb"(?:[!-9;-~]++:[^\n]*+(?:\n[ \t][^\n]*+)*+(?:\n|\Z))++")
+_HEADERS = re.compile(rb"(?:From .*\n)?(?:[!-9;-~]++:[^\n]*+(?:\n[ \t][^\n]*+)*+(?:\n|\Z))++")
 _MAIL_FIELD = re.compile(
     rb"^(from|to|subject|date|received|message-id|mime-version|return-path|delivered-to"
     rb"|newsgroups|dkim-signature|content-type):",
@@ -100,7 +100,7 @@ def word_xml(content: Content) -> bool:
 
 
 def mbox(content: Content) -> object:
-    return _MBOX.match(content.view(_start))
+    return content.extension not in _MAIL_NAMES and _MBOX.match(content.view(_start))
 
 
 def mail(content: Content) -> bool:

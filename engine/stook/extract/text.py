@@ -15,6 +15,7 @@ _MARKDOWN_UNSEEN = re.compile(
     r"|^ {0,3}(?:<!--.*?(?:-->|\Z)|<(script|style)[\s>].*?(?:</\2>|\Z))|<!--[^<>\n]*-->",
     re.DOTALL | re.MULTILINE,
 )
+_TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")  # in logs, they stick to the next word
 _JSON_ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+')
 
 
@@ -29,6 +30,8 @@ def characters(content: Content, out: Reading) -> str:
     if not data.isascii():
         out.depends_on("encoding")
     text = decode(data, content.charset or out.options.encoding)
+    if "\x1b" in text:
+        text = _TERMINAL_CODES.sub("", text)
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
