@@ -24,7 +24,7 @@ DEMO := $(BIN)/stook --home .demo/home
 	@$(BIN)/python -c 'import shutil, sys, sysconfig; shutil.copytree( \
 		sysconfig.get_path("stdlib"), sys.argv[1], symlinks=True, ignore=shutil.ignore_patterns( \
 		"__pycache__", "*-packages", "test", "tests", "idle_test", "config-*", "lib-dynload", \
-		"*.whl", "*.exe", "*.gif", "*.ico", "*.png"))' $@.part
+		"*.whl", "*.pickle", "*.exe", "*.gif", "*.ico", "*.png"))' $@.part
 	@mv $@.part $@
 
 demo: build .demo/python

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import stook
 from stook.errors import Error, UsageError
+from stook_server.causes import cause_of
 from stook_server.names import unknown
 from stook_server.settings import Settings, read_settings
 
@@ -35,7 +36,7 @@ class Home:
             if not home._locks.is_dir():
                 home._create()
         except OSError as error:
-            cause = "it is not a folder" if isinstance(error, FileExistsError) else error.strerror
+            cause = "it is not a folder" if isinstance(error, FileExistsError) else cause_of(error)
             raise Error(f"cannot use {home.path} as the home: {cause}") from error
         return home
 

@@ -193,6 +193,15 @@ def test_a_source_takes_its_documents_to_another_catalog(cli, docs):
     assert [hit["catalog"] for hit in cli.json("search", "heron")["hits"]] == ["team"]
 
 
+def test_a_crawl_goes_on_when_nobody_reads_its_notes(cli, docs):
+    reading, writing = os.pipe()
+    os.close(reading)
+    with spawn("crawl", docs, stderr=writing) as process:
+        os.close(writing)
+        assert b"2 added" in process.stdout.read()
+    assert process.returncode == 0
+
+
 def test_a_terminal_shows_progress(cli, docs):
     shown = at_terminal("crawl", docs)
     assert "Crawling team-docs" in shown

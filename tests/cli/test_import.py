@@ -40,6 +40,12 @@ def test_every_field_reaches_the_answer(cli):
     assert cli.found("days", "--as", "group:staff", "--as", "user:bob") == []
 
 
+def test_a_size_may_be_spelt_as_tables_export_it(cli):
+    cli.load(page("a", "heron", size=12.0, title="null"), page("b", "heron", size="12", title="7"))
+    hits = cli.json("search", "heron")["hits"]
+    assert {(hit["size"], hit["title"]) for hit in hits} == {(12, "null"), (12, "7")}
+
+
 def test_readers_stand_in_only_for_a_missing_allow(cli):
     lines = cli.jsonl(
         page("bare", "otter"),

@@ -1,17 +1,16 @@
 """The `stook` command. Each command imports what it needs when it runs, to start quickly."""
 
-import os
 import signal
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
 
 import click
 
 from stook.errors import Error, QueryError, UsageError
+from stook_server.causes import cause_of
 from stook_server.cli import catalogs, crawl, importing, reports, search
 from stook_server.cli.options import FAILED, WRONG_USAGE, home_option
-from stook_server.cli.terminal import cause_of, complain, inert, note, width_of
+from stook_server.cli.terminal import abandon, complain, flush, inert, note, width_of
 
 COMMANDS = (
     crawl.crawl,
@@ -42,14 +41,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     try:
         status = _run(list(sys.argv[1:] if arguments is None else arguments))
-        if sys.stdout:
-            sys.stdout.flush()
+        flush(sys.stdout)
         return status
     except (KeyboardInterrupt, click.Abort):
         note("Stopped.")
         return 128 + signal.SIGINT
     except BrokenPipeError:
-        _discard_output()
+        _settle_output()
         return 128 + signal.SIGPIPE
     except click.ClickException as error:
         _show_usage_error(error)
@@ -60,8 +58,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             _point_at(error.query, error.position)
         return WRONG_USAGE if isinstance(error, UsageError) else FAILED
     except OSError as error:
-        complain(cause_of(error))
-        _discard_output()
+        complain(f"{error.filename}: {cause_of(error)}" if error.filename else cause_of(error))
+        _settle_output()
         return FAILED
     except MemoryError:
         complain("out of memory")
@@ -93,10 +91,8 @@ def _point_at(query: str, position: int) -> None:
     note(f"  {' ' * width_of(before)}^")
 
 
-def _discard_output() -> None:
-    """Or Python would try to write the rest as it exits, and report that."""
-    with suppress(OSError, AttributeError):
-        try:
-            sys.stdout.flush()
-        except OSError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+def _settle_output() -> None:
+    try:
+        flush(sys.stdout)
+    except OSError:
+        abandon(sys.stdout)

@@ -86,11 +86,11 @@ def crawl(
             if not as_json:
                 _show_tally(name, tally, time.monotonic() - began)
             _advise(name, tally)
-    if not targets:
-        _point_out_leftovers(home)
     total = add_up(tallies)
     if as_json:
         say_json(total)
+    if not targets:
+        _point_out_leftovers(home)
     return status or (FAILED if total.failed else DONE)
 
 

@@ -6,9 +6,10 @@ import stat
 import click
 
 from stook.errors import Error
+from stook_server.causes import cause_of
 from stook_server.cli.options import home_option, json_option, open_home
 from stook_server.cli.progress import progress_bar
-from stook_server.cli.terminal import cause_of, counted, say, say_json
+from stook_server.cli.terminal import counted, say, say_json
 from stook_server.names import DEFAULT_CATALOG
 
 
@@ -41,7 +42,7 @@ def import_(file: str, catalog: str, readers: tuple[str, ...], as_json: bool) ->
     try:
         stream = open(0 if file == "-" else file, "rb", closefd=file != "-")  # noqa: SIM115
     except OSError as error:
-        raise Error(f"cannot read {name}: {cause_of(error).rpartition(': ')[2]}") from None
+        raise Error(f"cannot read {name}: {cause_of(error)}") from None
     with stream, progress_bar(f"Importing into {catalog}") as bar:
         status = os.fstat(stream.fileno())
         size = status.st_size if stat.S_ISREG(status.st_mode) else None

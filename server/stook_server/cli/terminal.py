@@ -53,9 +53,23 @@ def say(*parts: Part) -> None:
 def note(*parts: Part) -> None:
     """A line for standard error. Work goes on even if nobody reads that any more."""
     with suppress(OSError):
+        flush(sys.stdout)  # so that a log of both streams is in order
+    try:
         _write(sys.stderr, parts)
-        if sys.stderr:
-            sys.stderr.flush()
+        flush(sys.stderr)
+    except OSError:
+        abandon(sys.stderr)
+
+
+def flush(stream: TextIO | None) -> None:
+    if stream:
+        stream.flush()
+
+
+def abandon(stream: TextIO) -> None:
+    """Drop what cannot be written. Python would try again as it exits, and report that."""
+    with open(os.devnull, "wb") as nowhere:
+        os.dup2(nowhere.fileno(), stream.fileno())
 
 
 def complain(message: str) -> None:
@@ -145,9 +159,3 @@ def local_time(time: datetime) -> datetime:
         return time.astimezone()
     except (OverflowError, ValueError):  # the first and the last day of the calendar
         return time
-
-
-def cause_of(error: OSError) -> str:
-    cause = error.strerror or str(error)
-    cause = cause[:1].lower() + cause[1:]
-    return f"{error.filename}: {cause}" if error.filename else cause

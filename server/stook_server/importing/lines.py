@@ -43,7 +43,8 @@ _EXPECTED = {
     "properties": "an object whose values are text, numbers, true, false or lists of these",
     "size": "a whole number of bytes",
 }
-_decode = msgspec.json.Decoder(_Line).decode
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_decode = msgspec.json.Decoder(_Line, strict=False).decode  # a size may be 12.0 or "12"
 
 
 class LineError(Error):
@@ -94,7 +95,8 @@ class JsonLines:
         except (ValueError, msgspec.DecodeError) as error:
             raise UsageError(_diagnose(text) or str(error)) from None
         # msgspec keeps the last of two equal keys, which would drop a denial.
-        if text.count('"deny"') > 1 and (cause := _diagnose(text)):
+        repeated = text.count('"deny"') > 1 or text.count('"allow"') > 1
+        if repeated and (cause := _diagnose(text)):
             raise UsageError(cause)
         allow = self._readers if line.allow is None else line.allow
         if allow is None:
@@ -126,7 +128,7 @@ def _access(allow: tuple[str, ...], deny: tuple[str, ...] | None) -> Access:
 
 def _diagnose(text: str) -> str | None:
     """What is wrong with a line, in its author's terms. Only a faulty line pays for this."""
-    if re.search("[\ud800-\udfff]", text):
+    if _SURROGATE.search(text):
         return "this is not UTF-8; save the file as UTF-8"
     if text.lstrip()[0] == "[":
         return "this is a JSON list; write one object on each line, as `jq -c '.[]'` does"
@@ -149,8 +151,10 @@ def _diagnose(text: str) -> str | None:
                 return f'unknown key {_shown(key)}; the nearest known key is "{close}"'
             known = ", ".join(kinds)
             return f'unknown key {_shown(key)}; the keys are {known}; yours go in "properties"'
+        if _SURROGATE.search(json.dumps(value, ensure_ascii=False)):
+            return f'"{key}" has a \\u escape for half of a character, as if it was cut there'
         try:
-            msgspec.convert(value, kinds[key])
+            msgspec.convert(value, kinds[key], strict=False)
         except msgspec.ValidationError:
             return f'"{key}" must be {_EXPECTED.get(key, "text")}, not {_shown(value)}'
     return None if "url" in line else 'it has no "url", which is the address of the document'

@@ -41,8 +41,8 @@ def writing_to(home: Home, name: str, *, create: bool = False) -> Iterator["stoo
         with home.using(name):
             with home.editing():
                 if create and not stook.Catalog.exists(home.catalogs / name):
-                    stook.Catalog.create(home.catalogs / name, language or "auto")
                     created = True
+                    stook.Catalog.create(home.catalogs / name, language or "auto")
             catalog = home.open_catalog(name)
             if language is not None and language != catalog.language:
                 catalog.set_language(language)

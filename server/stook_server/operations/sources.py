@@ -11,6 +11,7 @@ from stook import crawl
 from stook.errors import UsageError
 from stook.sources import open_source
 from stook.sources.local import path_from
+from stook_server.causes import cause_of
 from stook_server.home import Home
 from stook_server.names import DEFAULT_CATALOG, check_name, name_for, unknown
 from stook_server.operations.catalogs import writing_to
@@ -116,7 +117,7 @@ def _obstacle(home: Home, real: Path) -> str | None:
     try:
         real.stat()
     except OSError as error:
-        return (error.strerror or str(error)).lower()
+        return cause_of(error)
     return None if real.is_dir() or real.is_file() else "it is neither a folder nor a regular file"
 
 

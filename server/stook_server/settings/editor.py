@@ -12,6 +12,7 @@ import tomlkit
 from tomlkit.items import InlineTable
 
 from stook.errors import Error
+from stook_server.causes import cause_of
 from stook_server.home import Home
 from stook_server.settings.lines import statements
 from stook_server.settings.model import Settings
@@ -89,7 +90,7 @@ def edit_settings(home: Home) -> Iterator[Draft]:
             try:
                 _replace(home.settings_file.resolve(), draft.text.replace("\n", line_end).encode())
             except OSError as error:
-                raise Error(f"cannot save {home.settings_file}: {error.strerror}") from error
+                raise Error(f"cannot save {home.settings_file}: {cause_of(error)}") from error
 
 
 def _replace(path: Path, content: bytes) -> None:

@@ -70,7 +70,9 @@ def _syntax_error(message: str, text: str, path: Path) -> SettingsError:
     number = int(found[1]) if (found := re.match(r"line (\d+)", place)) else len(lines)
     cause = f"this is not valid TOML: {cause[:1].lower()}{cause[1:]}"
     line = lines[min(number, len(lines)) - 1]
-    if "\\" in line:
+    if "\xa0" in line:
+        cause += "; the line has a no-break space"
+    elif "\\" in line:
         cause += "; put text that has backslashes in 'single quotes'"
     elif "invalid value" in cause:
         cause += '; text goes in "straight quotes", and true and false are in lower case'
