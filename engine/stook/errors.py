@@ -1,37 +1,21 @@
 """Every error that stook raises on purpose."""
 
+from stook_ext.errors import CatalogError, DamageError, DeadlineError, Error, QueryError, UsageError
 
-class Error(Exception):
-    """The base of stook's errors. Its message is meant for the user."""
-
-
-class UsageError(Error, ValueError):
-    """An argument, a query or a setting is wrong."""
-
-
-class QueryError(UsageError):
-    """A query cannot be parsed. `position` is the offset of the fault, in code points."""
-
-    def __init__(self, cause: str, query: str, position: int) -> None:
-        super().__init__(cause, query, position)
-        self.cause = cause
-        self.query = query
-        self.position = position
-
-    def __str__(self) -> str:
-        return f"column {self.position + 1} of the query: {self.cause}"
+__all__ = [
+    "CatalogError",
+    "DamageError",
+    "DeadlineError",
+    "DocumentError",
+    "Error",
+    "FormatError",
+    "QueryError",
+    "UsageError",
+]
 
 
 class DocumentError(UsageError):
     """A document cannot be indexed as given."""
-
-
-class CatalogError(Error):
-    """A catalog is missing, is already there, or cannot be read or written."""
-
-
-class DamageError(CatalogError):
-    """A catalog's file is not as it was written."""
 
 
 class FormatError(CatalogError):

@@ -1,0 +1,1 @@
+"""Languages and their stemmers. Splitting and folding are kernels."""

@@ -1,0 +1,1 @@
+"""A catalog on disk: segments, the manifest, and how they change."""

@@ -1,0 +1,107 @@
+"""Reads one immutable segment."""
+
+from bisect import bisect_left, bisect_right
+from datetime import datetime
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import mmh3
+
+from stook.access import Access
+from stook.analysis.languages import stemmer
+from stook.document import Document
+from stook.index.files import File
+from stook.index.permissions import Permissions
+from stook.index.stored import Record, from_microseconds, record_at, record_starts
+from stook_ext.terms import SegmentReader
+
+SUFFIX = ".segment"
+
+
+class Label(NamedTuple):
+    url: str
+    source: str | None
+    container: str | None
+
+
+def address_hash(url: bytes) -> int:
+    return mmh3.mmh3_x64_128_utupledigest(url)[0]
+
+
+class Segment:
+    def __init__(self, path: Path, language: str) -> None:
+        self.file = file = File(path)
+        self.language = language
+        self.documents = file.facts["documents"]
+        self.reader = SegmentReader(
+            file.mapping,
+            file.sections,
+            self.documents,
+            file.facts["total_length"],
+            file.facts["seed"],
+            stemmer(language),
+        )
+        self._last_block = -1, memoryview(b"")
+
+    def label(self, doc: int) -> Label:
+        label = str(self.file.item("labels", "label_ends", doc), "utf-8")
+        url, source, container = f"{label}\0\0".split("\0")[:3]
+        return Label(url, source or None, container or None)
+
+    def modified(self, doc: int) -> datetime | None:
+        return from_microseconds(self.file.read("tie_keys", 16 * doc, 16 * doc + 8).cast("q")[0])
+
+    def find(self, url: str) -> list[int]:
+        """The documents with this address, deleted or not."""
+        docs = self.with_hash(address_hash(url.encode("utf-8", "replace")))
+        return [doc for doc in docs if self.label(doc).url == url]
+
+    def with_hash(self, wanted: int) -> list[int]:
+        order = self.file.read("address_order").cast("I")
+        hashes = self.file.read("tie_keys").cast("Q")[1::2]
+        start = end = bisect_left(order, wanted, key=hashes.__getitem__)
+        while end < len(order) and hashes[order[end]] == wanted:
+            end += 1
+        return order[start:end].tolist()
+
+    def members(self, url: str) -> list[int]:
+        return self.reader.with_keyword(url.encode("utf-8", "replace"))
+
+    def record(self, doc: int) -> Record:
+        ends = self.file.read("block_docs").cast("I")
+        index = bisect_right(ends, doc)
+        block = self.block(index)
+        skipped = doc - (ends[index - 1] if index else 0)
+        return record_at(block, next(islice(record_starts(block), skipped, None)))
+
+    def block(self, index: int) -> memoryview:
+        last, block = self._last_block
+        if last != index:
+            import zstandard
+
+            block = memoryview(zstandard.decompress(self.file.item("stored", "block_ends", index)))
+            self._last_block = (index, block) if len(block) < 1 << 20 else (-1, memoryview(b""))
+        return block
+
+    def document(self, doc: int, access: Access | None = None) -> Document:
+        label, record = self.label(doc), self.record(doc)
+        return Document(
+            title=str(record.title, "utf-8"),
+            body=str(record.body, "utf-8"),
+            access=access,
+            modified=self.modified(doc),
+            **label._asdict(),
+            **record.details()._asdict(),
+        )
+
+
+class LiveSegment(NamedTuple):
+    """A segment with the permissions and deletions of one commit."""
+
+    segment: Segment
+    permissions: Permissions
+
+    @property
+    def live_bytes(self) -> int:
+        return self.segment.file.size * self.permissions.live // self.segment.documents

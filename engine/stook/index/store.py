@@ -1,0 +1,182 @@
+"""A catalog's folder: reading its newest commit, and making the next one durable."""
+
+import fcntl
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from stook.errors import CatalogError, DamageError
+from stook.index import permissions, segment
+from stook.index.files import private
+from stook.index.manifest import Manifest, SegmentEntry, decode_manifest, encode_manifest
+from stook.index.permissions import Permissions
+from stook.index.segment import LiveSegment, Segment
+from stook.index.snapshot import Snapshot
+from stook_ext.engine import note_commit
+
+MANIFEST = "manifest.json"
+_NEXT_MANIFEST = "manifest.next"
+_STAGING = "staging-"
+
+
+class Staging:
+    """A folder for files that are not committed yet. It is locked while its owner lives, so
+    that what a dead process left can be told apart and removed."""
+
+    def __init__(self, catalog: Path) -> None:
+        self.path = catalog / f"{_STAGING}{os.urandom(8).hex()}"
+        self.path.mkdir(0o700)
+        self._lock = os.open(self.path, os.O_RDONLY)
+        fcntl.flock(self._lock, fcntl.LOCK_EX)
+
+    def close(self) -> None:
+        shutil.rmtree(self.path, ignore_errors=True)
+        os.close(self._lock)
+
+
+class Store:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._newest: tuple[bytes, Snapshot] | None = None
+
+    def create(self, manifest: Manifest) -> None:
+        with self.errors("create"):
+            self.path.mkdir(0o700, parents=True, exist_ok=True)
+            found = set(os.listdir(self.path)) - {"commit.lock", _NEXT_MANIFEST, "lost+found"}
+            if found and MANIFEST not in found:
+                raise CatalogError(f"cannot create a catalog in {self.path}: it is not empty")
+            with self.lock("commit"):
+                if (self.path / MANIFEST).exists():
+                    raise CatalogError(f"there is already a catalog in {self.path}")
+                self._write_manifest(manifest)
+            _sync_folder(self.path.parent)
+
+    def read_manifest(self) -> bytes:
+        with self.errors("read"):
+            try:
+                return (self.path / MANIFEST).read_bytes()
+            except (FileNotFoundError, NotADirectoryError):
+                raise CatalogError(
+                    f"there is no catalog in {self.path}: it has no {MANIFEST}"
+                ) from None
+
+    def snapshot(self) -> Snapshot:
+        """The newest commit. It never waits for a writer."""
+        data = self.read_manifest()
+        while True:
+            newest = self._newest
+            if newest and newest[0] == data:
+                return newest[1]
+            manifest = decode_manifest(data, self.path / MANIFEST)
+            with self.errors("read"):
+                try:
+                    segments = self._open(manifest, newest[1].segments if newest else ())
+                    self._newest = data, Snapshot(manifest, segments)
+                except FileNotFoundError as error:
+                    # A later commit may have removed it.
+                    stale, data = data, self.read_manifest()
+                    if data == stale:
+                        raise DamageError(error.filename, "it is missing") from None
+
+    def _open(self, manifest: Manifest, known: Sequence[LiveSegment]) -> tuple[LiveSegment, ...]:
+        segments = {live.segment.file.name: live.segment for live in known}
+        accesses = {live.permissions.file.name: live.permissions for live in known}
+        return tuple(
+            LiveSegment(
+                segments.get(entry.file) or Segment(self.path / entry.file, entry.language),
+                accesses.get(entry.access_file) or Permissions(self.path / entry.access_file),
+            )
+            for entry in manifest.segments
+        )
+
+    @contextmanager
+    def errors(self, action: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise CatalogError(
+                f"cannot {action} the catalog in {self.path}: {error.strerror or error}"
+            ) from error
+
+    @contextmanager
+    def lock(self, name: str, wait: bool = True) -> Iterator[bool]:
+        """Gives whether the lock was taken. The system releases it if the process dies."""
+        with open(self.path / f"{name}.lock", "ab", opener=private) as file:
+            taken = _take(file.fileno(), wait)
+            try:
+                yield taken
+            finally:
+                fcntl.flock(file, fcntl.LOCK_UN)  # a forked child may share the descriptor
+
+    def staging(self) -> Staging:
+        with self.lock("commit"):
+            self._remove_abandoned()  # first, since they may be what fills the disk
+            return Staging(self.path)
+
+    def publish(
+        self, base: Snapshot, segments: Sequence[LiveSegment], staging: Staging, **changes: Any
+    ) -> None:
+        """Commits. The caller holds the commit lock, and read `base` under it."""
+        entries = tuple(
+            SegmentEntry(live.segment.file.name, live.permissions.file.name, live.segment.language)
+            for live in segments
+            if live.permissions.live
+        )
+        used = _files_of(entries)
+        for name in used - _files_of(base.manifest.segments):
+            (staging.path / name).rename(self.path / name)
+        generation = base.manifest.generation + 1
+        self._write_manifest(
+            replace(base.manifest, generation=generation, segments=entries, **changes)
+        )
+        with suppress(OSError):  # the commit stands, and the next one tidies up
+            for path in self.path.iterdir():
+                if path.suffix in (segment.SUFFIX, permissions.SUFFIX) and path.name not in used:
+                    path.unlink()
+
+    def _write_manifest(self, manifest: Manifest) -> None:
+        with open(self.path / _NEXT_MANIFEST, "wb", opener=private) as file:
+            file.write(encode_manifest(manifest))
+            file.flush()
+            os.fsync(file.fileno())
+        _sync_folder(self.path)
+        (self.path / _NEXT_MANIFEST).rename(self.path / MANIFEST)
+        note_commit()
+        _sync_folder(self.path)
+
+    def _remove_abandoned(self) -> None:
+        for path in self.path.glob(f"{_STAGING}*"):
+            with suppress(FileNotFoundError), _opened(path) as descriptor:
+                if _take(descriptor, wait=False):
+                    shutil.rmtree(path)
+
+
+def _files_of(entries: Sequence[SegmentEntry]) -> set[str]:
+    return {name for entry in entries for name in (entry.file, entry.access_file)}
+
+
+def _take(descriptor: int, wait: bool) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+    except BlockingIOError:
+        return False
+    return True
+
+
+@contextmanager
+def _opened(folder: Path) -> Iterator[int]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def _sync_folder(folder: Path) -> None:
+    with _opened(folder) as descriptor:
+        os.fsync(descriptor)

@@ -1,0 +1,1 @@
+"""All that changes a catalog. Searching imports none of it, and so starts quickly."""

@@ -1,0 +1,167 @@
+"""Builds segments from documents within a memory budget, on as many threads as it allows."""
+
+import os
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stook.access import ANYONE, Access
+from stook.analysis.languages import stem_language, stemmer
+from stook.document import Document
+from stook.errors import UsageError
+from stook.index.files import FileWriter
+from stook.index.segment import SUFFIX, LiveSegment, Segment
+from stook.index.stored import BLOCK_BYTES
+from stook.index.writing.access_file import AccessTable, write_permissions
+from stook.index.writing.packing import check_types, pack
+from stook.index.writing.sections import TIE_KEY, StoredWriter, write_tie_keys
+from stook_ext.batch import Batch
+from stook_ext.inverter import MOST_DOCUMENTS, Inverter
+
+# Turning a batch into a segment takes about this many times its size, itself included.
+_BUILD_FACTOR = 4
+_LEAST_BATCH_FOR_A_THREAD = 4 << 20
+
+
+class Built(NamedTuple):
+    live: LiveSegment
+    sequences: NDArray[np.uint64]
+    """The number that each document was added with."""
+
+
+class _Pending:
+    """The documents of one language that are waiting for a segment."""
+
+    def __init__(self, language: str, batch: Batch) -> None:
+        self.language = language
+        self.batch = batch
+        self.size = 0
+        self.table = AccessTable()
+        self.last_access: Access | None = None
+        self.last_number = 0
+
+
+class Builder:
+    def __init__(
+        self, language: str, folder: Callable[[], Path], memory: int, threads: int | None
+    ) -> None:
+        if not isinstance(memory, int) or memory < 1:
+            raise UsageError(f"memory is a number of bytes, not {memory!r}")
+        if threads is not None and (not isinstance(threads, int) or threads < 1):
+            raise UsageError(f"threads must be 1 or more, not {threads!r}")
+        affordable = (memory // _LEAST_BATCH_FOR_A_THREAD - 1) // _BUILD_FACTOR
+        self._threads = max(1, min(threads or _cores(), affordable))
+        self._batch_limit = memory // (_BUILD_FACTOR * self._threads + (self._threads > 1))
+        self._pool = ThreadPoolExecutor(self._threads, "stook-build")
+        self._language = language
+        self._folder = folder
+        self._pending: dict[str, _Pending] = {}
+        self._size = 0
+        self._running: deque[Future[list[Built]]] = deque()
+        self._built: list[Built] = []
+        # Used again, because fresh memory costs a page fault for every 4 KB.
+        self._spare_batches: list[Batch] = []
+        self._spare_inverters: deque[Inverter] = deque()
+
+    def add(self, document: Document, sequence: int) -> None:
+        try:
+            language = stem_language(self._language, document.language)
+            pending = self._pending.get(language) or self._start(language)
+            access = ANYONE if document.access is None else document.access
+            if access is not pending.last_access:
+                pending.last_number = pending.table.number(access.gates)
+                pending.last_access = access
+            size = pack(pending.batch, document, sequence, pending.last_number)
+        except (TypeError, AttributeError):
+            check_types(document)  # only now, to keep it off the path of sound documents
+            raise
+        self._size += size - pending.size
+        pending.size = size
+        if len(pending.batch) == MOST_DOCUMENTS:
+            self._spill(pending)
+        elif self._size > self._batch_limit:
+            self._spill(max(self._pending.values(), key=lambda waiting: waiting.size))
+
+    def finish(self) -> list[Built]:
+        for pending in list(self._pending.values()):
+            self._spill(pending)
+        while self._running:
+            self._built += self._running.popleft().result()
+        self.close()
+        return self._built
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+        self._spare_batches.clear()
+        self._spare_inverters.clear()
+
+    def _start(self, language: str) -> _Pending:
+        batch = self._spare_batches.pop() if self._spare_batches else Batch()
+        self._pending[language] = pending = _Pending(language, batch)
+        return pending
+
+    def _spill(self, pending: _Pending) -> None:
+        del self._pending[pending.language]
+        self._size -= pending.size
+        if not pending.size:
+            return
+        if self._threads == 1:
+            self._built += self._build(pending, self._folder())
+            return
+        if len(self._running) == self._threads:
+            self._built += self._running.popleft().result()
+        self._running.append(self._pool.submit(self._build, pending, self._folder()))
+
+    def _build(self, pending: _Pending, folder: Path) -> list[Built]:
+        try:
+            inverter = self._spare_inverters.pop()
+        except IndexError:
+            inverter = Inverter()
+        batch, memory = pending.batch, self._batch_limit * (_BUILD_FACTOR - 1)
+        tags = np.frombuffer(batch.tags, "<u8").reshape(-1, 2).copy()
+        table = pending.table.sections()
+        built, start = [], 0
+        while start < len(batch):
+            end = inverter.invert(batch, start, memory, stemmer(pending.language))
+            segment = Segment(_write(folder, batch, start, end, inverter), pending.language)
+            numbers = tags[start:end, 1].astype(np.uint32)
+            live = write_permissions(folder, segment, numbers, table)
+            segment.file.mapping.release_pages()
+            built.append(Built(live, tags[start:end, 0].copy()))
+            start = end
+        batch.clear()
+        self._spare_inverters.append(inverter)
+        if not self._spare_batches:
+            self._spare_batches.append(batch)
+        return built
+
+
+def _write(folder: Path, batch: Batch, start: int, end: int, inverter: Inverter) -> Path:
+    encoder = inverter.encoder
+    label_ends = np.frombuffer(batch.label_ends, "<u8")
+    labels_start = label_ends[start - 1] if start else np.uint64(0)
+    with FileWriter(folder, SUFFIX) as file:
+        file.add("positions", encoder.positions)
+        file.add("terms", encoder.terms)
+        for name, data in encoder.dictionary().items():
+            file.add(name, data)
+        file.add("lengths", inverter.lengths)
+        file.add("body_ends", inverter.body_ends)
+        write_tie_keys(file, np.frombuffer(batch.tie_keys, TIE_KEY)[start:end])
+        file.add("labels", memoryview(batch.labels)[labels_start : label_ends[end - 1]])
+        file.add("label_ends", (label_ends[start:end] - labels_start).data)
+        stored = StoredWriter(file)
+        stored.add_plain(batch.blocks(start, end, BLOCK_BYTES))
+        stored.finish()
+        return file.finish(
+            {"documents": end - start, "total_length": inverter.total_length, "seed": encoder.seed}
+        )
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,0 +1,154 @@
+"""Writes one segment with the kept documents of several, a few megabytes at a time."""
+
+from collections.abc import Callable, Sequence
+from itertools import compress, groupby, pairwise
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stook.index.files import FileWriter
+from stook.index.segment import SUFFIX, Segment
+from stook.index.stored import BLOCK_BYTES, record_at, record_starts
+from stook.index.writing.sections import TIE_KEY, StoredWriter, column, write_tie_keys
+from stook_ext.merge import Merger
+
+Kept = NDArray[np.bool_]
+
+_STEP_BYTES = 8 << 20
+
+
+def write_merged(folder: Path, segments: Sequence[Segment], kept: Sequence[Kept]) -> Path:
+    sources = list(zip(segments, kept, strict=True))
+
+    def joined(section: str, dtype: Any) -> NDArray[Any]:
+        parts = [column(segment.file, section, dtype)[keep] for segment, keep in sources]
+        _release(segments)
+        return np.concatenate(parts)
+
+    lengths = joined("lengths", "<u2")
+    total_length = int(lengths.sum(dtype=np.uint64))
+    with FileWriter(folder, SUFFIX) as file:
+        seed = _write_terms(file, folder, segments, _new_docs(kept), lengths, total_length)
+        file.add("lengths", lengths.data)
+        file.add("body_ends", joined("body_ends", "<u4").data)
+        write_tie_keys(file, joined("tie_keys", TIE_KEY))
+        label_sizes = [_copy_labels(file, segment, keep) for segment, keep in sources]
+        file.add("label_ends", np.cumsum(np.concatenate(label_sizes), dtype="<u8").data)
+        stored = _StoredCopier(file)
+        for segment, keep in sources:
+            stored.copy(segment, keep)
+        stored.finish()
+        return file.finish({"documents": len(lengths), "total_length": total_length, "seed": seed})
+
+
+def _release(segments: Sequence[Segment]) -> None:
+    """Pages that have been read would otherwise count towards the process's memory."""
+    for segment in segments:
+        segment.file.mapping.release_pages()
+
+
+def _new_docs(kept: Sequence[Kept]) -> list[memoryview]:
+    """For each source, each document's number in the result, or -1."""
+    everything = np.concatenate(kept)
+    numbers = np.cumsum(everything, dtype=np.int32) * everything - 1
+    return [
+        part.data for part in np.split(numbers, np.cumsum(list(map(len, kept[:-1])), dtype=int))
+    ]
+
+
+def _write_terms(
+    file: FileWriter,
+    folder: Path,
+    segments: Sequence[Segment],
+    new_docs: list[memoryview],
+    lengths: NDArray[np.uint16],
+    total_length: int,
+) -> int:
+    merger = Merger([segment.reader for segment in segments], new_docs, lengths.data, total_length)
+    encoder = merger.encoder
+    file.add("positions", b"")
+    with TemporaryFile(dir=folder) as terms:
+        while merger.step(_STEP_BYTES):
+            file.add("positions", encoder.positions)
+            terms.write(encoder.terms)
+            encoder.drained()
+            _release(segments)
+        terms.seek(0)
+        file.add("terms", b"")
+        while piece := terms.read(1 << 20):
+            file.add("terms", piece)
+    for name, data in encoder.dictionary().items():
+        file.add(name, data)
+    return encoder.seed
+
+
+def _copy_labels(file: FileWriter, segment: Segment, keep: Kept) -> NDArray[np.uint64]:
+    offsets = np.append(np.uint64(0), column(segment.file, "label_ends", "<u8"))
+    edges = offsets[np.flatnonzero(np.diff(keep, prepend=False, append=False))].tolist()
+    for start, end in zip(edges[::2], edges[1::2], strict=True):
+        _in_steps(segment, "labels", start, end, lambda data: file.add("labels", data))
+    sizes: NDArray[np.uint64] = np.diff(offsets)[keep]
+    return sizes
+
+
+def _in_steps(
+    segment: Segment, section: str, start: int, end: int, write: Callable[[memoryview], None]
+) -> None:
+    for at in range(start, end, _STEP_BYTES):
+        stop = min(end, at + _STEP_BYTES)
+        write(segment.file.read(section, at, stop))
+        if at // _STEP_BYTES != stop // _STEP_BYTES:
+            _release([segment])
+
+
+class _StoredCopier:
+    """Copies full blocks as they are, and repacks what is left of the others."""
+
+    def __init__(self, file: FileWriter) -> None:
+        self._stored = StoredWriter(file)
+        self._records: list[memoryview] = []
+        self._size = 0
+
+    def copy(self, segment: Segment, keep: Kept) -> None:
+        docs = np.append(0, column(segment.file, "block_docs", "<u4"))
+        offsets = [0, *column(segment.file, "block_ends", "<u8").tolist()]
+        whole = np.logical_and.reduceat(keep, docs[:-1]).tolist()
+        whole[-1] = False  # it is short, and many such would never fill up
+        for is_whole, run in groupby(range(len(whole)), whole.__getitem__):
+            blocks = list(run)
+            if is_whole:
+                first, last = blocks[0], blocks[-1] + 1
+                self._flush()
+                self._stored.expect(
+                    np.diff(docs[first : last + 1]).tolist(),
+                    [end - start for start, end in pairwise(offsets[first : last + 1])],
+                )
+                _in_steps(segment, "stored", offsets[first], offsets[last], self._stored.write)
+            else:
+                for block in blocks:
+                    self._repack(segment, block, keep[docs[block] : docs[block + 1]])
+        _release([segment])
+
+    def finish(self) -> None:
+        self._flush()
+        self._stored.finish()
+
+    def _repack(self, segment: Segment, index: int, keep: Kept) -> None:
+        if index % 256 == 255:
+            _release([segment])
+        if not keep.any():
+            return
+        block = segment.block(index)
+        for start in compress(record_starts(block), keep.tolist()):
+            self._records.append(record_at(block, start).whole)
+            self._size += len(self._records[-1])
+            if self._size >= BLOCK_BYTES:
+                self._flush()
+
+    def _flush(self) -> None:
+        if self._records:
+            self._stored.add_plain([(len(self._records), b"".join(self._records))])
+        self._records, self._size = [], 0

@@ -1,0 +1,63 @@
+"""The sections of a segment that building and merging write alike."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import zstandard
+from numpy.typing import NDArray
+
+from stook.index.files import File, FileWriter
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
+
+TIE_KEY = np.dtype([("modified", "<i8"), ("address_hash", "<u8")])
+
+_LEVEL = 1
+
+
+def column(file: File, section: str, dtype: Any) -> NDArray[Any]:
+    return np.frombuffer(file.read(section), dtype)
+
+
+def write_tie_keys(file: FileWriter, keys: NDArray[Any]) -> None:
+    by_address = np.argsort(np.ascontiguousarray(keys["address_hash"]))
+    newest_first = np.argsort(~keys["modified"][by_address], kind="stable")
+    file.add("tie_keys", keys.view(np.uint8).data)
+    file.add("address_order", by_address.astype("<u4").data)
+    file.add("tie_order", by_address[newest_first].astype("<u4").data)
+
+
+class StoredWriter:
+    """Writes the blocks of stored documents, then their index."""
+
+    def __init__(self, file: FileWriter) -> None:
+        self._file = file
+        self._compressor = zstandard.ZstdCompressor(_LEVEL)
+        self._documents: list[int] = []
+        self._sizes: list[int] = []
+
+    def add_plain(self, blocks: Sequence[tuple[int, ReadableBuffer]]) -> None:
+        """Each block comes with the number of its documents."""
+        # Many at a call: a thread that takes the GIL back for each would mostly wait for it.
+        for start in range(0, len(blocks), 256):
+            documents, plain = zip(*blocks[start : start + 256], strict=True)
+            frames: Any = self._compressor.multi_compress_to_buffer(list(plain))
+            packed = [frames[index].tobytes() for index in range(len(plain))]
+            self.expect(documents, list(map(len, packed)))
+            self.write(b"".join(packed))
+
+    def expect(self, documents: Sequence[int], sizes: Sequence[int]) -> None:
+        """Announces compressed blocks, whose bytes `write` then takes in any pieces."""
+        self._documents += documents
+        self._sizes += sizes
+
+    def write(self, frames: ReadableBuffer) -> None:
+        self._file.add("stored", frames)
+
+    def finish(self) -> None:
+        self._file.add("block_docs", np.cumsum(self._documents, dtype="<u4").data)
+        self._file.add("block_ends", np.cumsum(self._sizes, dtype="<u8").data)

@@ -1,0 +1,160 @@
+"""Adds, deletes and re-permissions documents."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Mapping
+
+from stook.access import ANYONE, Access
+from stook.document import Document
+from stook.errors import CatalogError, DocumentError, UsageError
+from stook.index.store import Staging, Store
+from stook.index.writing.builder import Builder
+from stook.index.writing.changes import WITHOUT_ACCESS, Change, apply_changes, refuse_to_open_up
+from stook.index.writing.merging import run_merges
+from stook.index.writing.policy import due_merge
+
+log = logging.getLogger("stook")
+
+
+class Writer:
+    """Changes take effect together, in the order they were made, at `commit` or on leaving the
+    `with` block. Any number of writers may be open on a catalog; each is for one thread at a time.
+    """
+
+    def __init__(self, store: Store, memory: int, threads: int | None) -> None:
+        self._store = store
+        self._memory, self._threads = memory, threads
+        self._staging: Staging | None = None
+        self._failure: BaseException | None = None
+        self._ended = False
+        self._begin()
+
+    def _begin(self) -> None:
+        self._base = self._store.snapshot()
+        self._builder = Builder(
+            self._base.manifest.language, lambda: self._stage().path, self._memory, self._threads
+        )
+        self._changes: list[Change] = []
+        self._sequence = 0
+        # While this holds, `add` can tell at once what a missing Access would open up.
+        # The commit checks in any case.
+        self._base_decides = bool(self._base.segments)
+
+    def __enter__(self) -> Writer:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        try:
+            if kind is None:
+                self.commit()
+        finally:
+            self._discard()
+            self._ended = True
+
+    def add(self, document: Document) -> None:
+        """Replaces the document with the same url, and removes that one's members."""
+        sequence = self._next_sequence()
+        access = getattr(document, "access", False)
+        if access is None:
+            self._check_without_access(document)
+            sequence |= WITHOUT_ACCESS
+        elif self._base_decides and access == ANYONE:
+            self._base_decides = False
+        try:
+            self._builder.add(document, sequence)
+        except DocumentError:
+            raise
+        except BaseException as error:
+            self._failure = error
+            with self._store.errors("write to"):
+                raise
+
+    def delete(self, url: str) -> None:
+        """Removes the document and its members, if there is one."""
+        self._change(url, None)
+
+    def set_access(self, url: str, access: Access) -> None:
+        """Gives the document and its members, if there is one, another Access."""
+        if not isinstance(access, Access):
+            raise UsageError(f"set_access takes a stook.Access, not {access!r}")
+        self._change(url, access)
+
+    def commit(self, marks: Mapping[str, str | None] | None = None) -> None:
+        """When this returns, the changes survive a crash. `marks` are saved with them."""
+        changed = self._sequence > 0
+        self._next_sequence()
+        if not all(
+            isinstance(key, str) and isinstance(value, str | None)
+            for key, value in (marks or {}).items()
+        ):
+            raise UsageError(f"marks map text to text, unlike {marks!r}")
+        try:
+            if changed or marks:
+                with self._store.errors("write to"):
+                    self._publish(marks or {})
+        except BaseException as error:
+            self._failure = error
+            raise
+        finally:
+            self._discard()
+        try:
+            run_merges(self._store, due_merge, wait=False)
+        except CatalogError as error:
+            log.warning("The commit is saved, but merging its segments must wait: %s", error)
+        finally:
+            self._begin()
+
+    def rollback(self) -> None:
+        """Forgets the changes since the last commit."""
+        self._discard()
+        self._failure = None
+        self._begin()
+
+    def _next_sequence(self) -> int:
+        if self._ended:
+            raise UsageError("this writer's `with` block has ended: open another")
+        if self._failure:
+            raise CatalogError(
+                f"this writer lost its changes to an earlier failure ({self._failure}): "
+                "call rollback() and make them again"
+            )
+        self._sequence += 2
+        return self._sequence
+
+    def _change(self, url: str, access: Access | None) -> None:
+        if not isinstance(url, str):
+            raise UsageError(f"a url is text, not {url!r}")
+        self._changes.append(Change(self._next_sequence(), url, access))
+        self._base_decides = False
+
+    def _check_without_access(self, document: Document) -> None:
+        if document.container is not None:
+            raise DocumentError(f"{document.url} is a member: give it its container's access")
+        if self._base_decides and isinstance(document.url, str):
+            found = self._base.find(document.url)
+            if found:
+                refuse_to_open_up(document.url, found.access)
+
+    def _stage(self) -> Staging:
+        self._staging = self._staging or self._store.staging()
+        return self._staging
+
+    def _publish(self, marks: Mapping[str, str | None]) -> None:
+        built, staging = self._builder.finish(), self._stage()
+        with self._store.lock("commit"):
+            base = self._store.snapshot()
+            if built and base.manifest.language != self._base.manifest.language:
+                raise CatalogError(
+                    f"the language of {self._store.path} changed while these documents were "
+                    "being added, so nothing was committed: add them again"
+                )
+            segments = apply_changes(staging.path, base.segments, built, self._changes)
+            kept = {k: v for k, v in {**base.manifest.marks, **marks}.items() if v is not None}
+            self._store.publish(base, segments, staging, marks=kept)
+
+    def _discard(self) -> None:
+        self._builder.close()
+        if self._staging:
+            self._staging.close()
+        self._staging = None

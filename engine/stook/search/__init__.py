@@ -1,0 +1,1 @@
+"""Searching catalogs, and what a search gives back."""

@@ -1,0 +1,48 @@
+cimport cython
+
+from stook_ext.base cimport Text, u8, u16, u32, u64
+from stook_ext.bm25 cimport Norm
+from stook_ext.layout cimport BestPosting, Container, DirectoryEntry
+from stook_ext.memory cimport Buffer
+
+
+@cython.final
+cdef class Encoder:
+    """Writes terms in key order: `begin`, then for each container its position blocks and
+    `add_container`, then `end`."""
+    cdef readonly Buffer terms
+    cdef readonly Buffer positions
+    cdef u64 terms_drained
+    cdef u64 positions_drained
+    cdef Buffer hashes
+    cdef Buffer samples
+    cdef readonly u64 seed
+    cdef const u16* lengths
+    cdef Norm norm
+
+    # The term being written.
+    cdef u8 flags
+    cdef u32 documents
+    cdef size_t positions_start
+    cdef bint has_bitmap
+    cdef Buffer body
+    cdef Buffer blocks
+    cdef Buffer impacts
+    cdef int containers
+    cdef DirectoryEntry directory[256]
+    cdef BestPosting best[512]
+    cdef int listed
+    cdef int unlisted_impact
+
+    cdef void start(self, const u16* lengths, double mean_length) noexcept nogil
+    cdef void begin(self, u8 flags) noexcept nogil
+    # Returns how many positions it took.
+    cdef Py_ssize_t add_block(self, const u8* freqs, const u32* counts, int size,
+                              const u32* positions) except -1 nogil
+    cdef int copy_blocks(self, const Container* container, const u8* positions,
+                         size_t end) except -1 nogil
+    cdef int add_container(self, int chunk, const u16* docs, const u8* freqs,
+                           int size) except -1 nogil
+    # Returns whether the term had postings; if not, nothing is written.
+    cdef int end(self, Text key) except -1 nogil
+    cdef int add_alias(self, Text key, Text word) except -1 nogil

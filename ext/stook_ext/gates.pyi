@@ -1,0 +1,6 @@
+class Visible:
+    documents: int
+    total_length: int
+
+    def __init__(self, sections: dict[str, memoryview], viewer: bytes) -> None:
+        """`sections` are an access file's, verified. `viewer` is a Viewer's key."""

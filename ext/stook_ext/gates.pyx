@@ -1,0 +1,113 @@
+"""Evaluates a segment's gates for a viewer, giving the bitmap of what they may read."""
+
+cimport cython
+from libc.string cimport memchr, memset
+
+from stook_ext.base cimport Text, compare_text, round_up, text_of, u8, u32
+from stook_ext.layout cimport CHUNK_DOCS
+from stook_ext.memory cimport borrow
+
+
+cdef struct Run:
+    u32 end
+    u32 access  # 0 for deleted documents, else counted from 1
+    u64 total_length
+
+
+# Lists of numbers laid end to end. List i is items[offsets[i]:offsets[i + 1]].
+cdef struct Lists:
+    const u32* offsets
+    const void* items
+    size_t count
+
+
+cdef Lists lists_of(offsets, items) except *:
+    cdef Text bounds = borrow(offsets)
+    return Lists(<const u32*>bounds.data, borrow(items).data, bounds.size // 4 - 1)
+
+
+cdef inline Text name_at(Lists names, size_t index) noexcept nogil:
+    return text_of(<const u8*>names.items + names.offsets[index],
+                   names.offsets[index + 1] - names.offsets[index])
+
+
+cdef void mark_held(Lists names, Text viewer, u8* held) noexcept nogil:
+    cdef const u8* end = viewer.data + viewer.size
+    cdef size_t middle, high, low = 0
+    cdef Text name = text_of(viewer.data, 0)
+    while name.data < end:
+        name.size = <const u8*>memchr(name.data, b"\n", end - name.data) - name.data
+        # Both lists ascend, so each search starts where the last ended.
+        high = names.count
+        while low < high:
+            middle = (low + high) // 2
+            if compare_text(name_at(names, middle), name) < 0:
+                low = middle + 1
+            else:
+                high = middle
+        if low < names.count and compare_text(name_at(names, low), name) == 0:
+            held[low] = True
+        name.data += name.size + 1
+
+
+cdef void mark_open(Lists gates, const u8* held, u8* is_open) noexcept nogil:
+    cdef const u32* entries = <const u32*>gates.items  # principal << 1 | allow
+    cdef size_t gate, at
+    for gate in range(gates.count):
+        for at in range(gates.offsets[gate], gates.offsets[gate + 1]):
+            if held[entries[at] >> 1]:
+                is_open[gate] = entries[at] & 1
+                break
+
+
+cdef void mark_readable(Lists accesses, const u8* is_open, u8* readable) noexcept nogil:
+    cdef size_t access, at
+    for access in range(accesses.count):
+        readable[access] = True
+        for at in range(accesses.offsets[access], accesses.offsets[access + 1]):
+            readable[access] &= is_open[(<const u32*>accesses.items)[at]]
+
+
+cdef inline void fill(u64* bits, size_t start, size_t end) noexcept nogil:
+    cdef size_t word, first = start >> 6, last = (end - 1) >> 6
+    cdef u64 head = ~<u64>0 << (start & 63), tail = ~<u64>0 >> (-end & 63)
+    if first == last:
+        bits[first] |= head & tail
+        return
+    bits[first] |= head
+    for word in range(first + 1, last):
+        bits[word] = ~<u64>0
+    bits[last] |= tail
+
+
+@cython.final
+cdef class Visible:
+    def __cinit__(self, dict sections not None, bytes viewer not None):
+        cdef Lists names = lists_of(sections["principal_offsets"], sections["principals"])
+        cdef Lists gates = lists_of(sections["gate_offsets"], sections["gates"])
+        cdef Lists accesses = lists_of(sections["access_offsets"], sections["accesses"])
+        cdef Text run_bytes = borrow(sections["runs"]), principals = borrow(viewer)
+        cdef const Run* runs = <const Run*>run_bytes.data
+        cdef size_t at, start = 0, run_count = run_bytes.size // sizeof(Run)
+
+        cdef Buffer flags = Buffer()
+        cdef u8* held = flags.zeros(names.count + gates.count + 1 + accesses.count)
+        cdef u8* is_open = held + names.count
+        cdef u8* readable = is_open + gates.count
+        self.buffer = Buffer()
+        cdef u8* room = self.buffer.zeros(round_up(runs[run_count - 1].end, CHUNK_DOCS) // 8 + 64)
+        cdef u64* bits = <u64*>round_up(<size_t>room, 64)
+        self.bits = bits
+        with nogil:
+            if principals.size:
+                mark_held(names, principals, held)
+                mark_open(gates, held, is_open)
+                mark_readable(accesses, is_open, readable + 1)
+            else:
+                memset(readable + 1, True, accesses.count)
+            for at in range(run_count):
+                if readable[runs[at].access]:
+                    fill(bits, start, runs[at].end)
+                    self.documents += runs[at].end - start
+                    self.total_length += runs[at].total_length
+                start = runs[at].end

@@ -1,0 +1,184 @@
+"""Finds a query's words in a text, and the passage that shows them best."""
+
+cimport cython
+from libc.string cimport memcmp, memset
+
+from stook_ext.base cimport Text, compare_text, u32, u64
+from stook_ext.folding cimport append_stem_key
+from stook_ext.interner cimport Interner
+from stook_ext.layout cimport ALIAS
+from stook_ext.memory cimport Buffer, borrow
+from stook_ext.plan cimport EXPANSION, TERM, Clause, Planner, Query, Term
+from stook_ext.tokenizer cimport Tokenizer
+from stook_ext.tree cimport Node
+from stook_ext.vocabulary cimport Extra, Meaning, Vocabulary
+
+cdef enum:
+    MOST_WORDS = 64  # of the query; later ones are not marked
+
+
+# One word of the query.
+cdef struct Wanted:
+    Text key
+    Text stem_key
+    bint prefix
+
+
+# The query's words that a surface is, as bits.
+cdef struct Likeness:
+    u64 whole
+    u64 anyhow  # also by its stem or a part
+
+
+cdef struct Mark:
+    u32 first  # word
+    u32 last
+    u32 leaf
+
+
+@cython.final
+cdef class Highlighter:
+    cdef Planner planner
+    cdef Query query
+    cdef object stem
+    cdef Wanted wanted[MOST_WORDS]
+    cdef int wanted_count
+    cdef int leaf_starts[MOST_WORDS + 1]  # in `wanted`
+    cdef int leaf_count
+    cdef Tokenizer tokenizer
+    cdef Interner surfaces
+    cdef Vocabulary vocabulary
+    cdef Buffer text
+    cdef Buffer words
+    cdef Buffer likenesses
+    cdef Buffer marks
+
+    def __cinit__(self, Node tree not None, stem):
+        self.planner, self.stem = Planner(), stem
+        self.tokenizer, self.surfaces, self.vocabulary = Tokenizer(), Interner(), Vocabulary()
+        self.text, self.words, self.likenesses, self.marks = Buffer(), Buffer(), Buffer(), Buffer()
+        self.planner.plan(tree, stem is None, &self.query)
+        cdef const Clause* clause
+        cdef int at, word
+        for at in range(self.query.leaf_count):
+            clause = self.query.leaves[at].clause
+            if self.wanted_count + max(1, clause.count) > MOST_WORDS:
+                continue
+            if clause.operation == TERM:
+                self.want(clause.term, False)
+            for word in range(clause.count):
+                self.want(clause.children[word].term,
+                          clause.operation == EXPANSION and word == clause.count - 1)
+            self.leaf_count += 1
+            self.leaf_starts[self.leaf_count] = self.wanted_count
+
+    cdef int want(self, const Term* term, bint prefix) except -1:
+        if term.form.data != NULL:
+            append_stem_key(self.planner.scratch, term.form, self.stem)
+        self.wanted[self.wanted_count] = Wanted(
+            term.key, self.planner.keep(self.planner.scratch), prefix)
+        self.wanted_count += 1
+        return 0
+
+    def passage(self, text, size_t size):
+        self.text.size = self.words.size = 0
+        cdef Text whole = borrow(text)
+        self.text.append(whole.data, whole.size)  # for the slack after it
+        whole.data = self.text.data
+        cdef size_t count = self.tokenizer.split(whole, self.stem is None)
+        cdef const u32* starts = self.tokenizer.starts
+        cdef const u32* ends = self.tokenizer.ends
+        self.surfaces.clear()
+        self.surfaces.add_words(whole, starts, ends, count, <u32*>self.words.room(4 * count))
+        self.liken_surfaces()
+        self.find_marks(count)
+
+        cdef const Mark* marks = <const Mark*>self.marks.data
+        cdef size_t at, mark_count = self.marks.size // sizeof(Mark)
+        cdef size_t first = self.best_start(size, count), end = min(first + size, count)
+        found = [
+            (starts[marks[at].first], ends[min(<size_t>marks[at].last, end - 1)])
+            for at in range(mark_count) if first <= marks[at].first < end
+        ]
+        return starts[first] if first else 0, ends[end - 1] if end < count else whole.size, found
+
+    cdef u64 words_like(self, Text key) noexcept:
+        cdef const Wanted* wanted
+        cdef u64 bits = 0
+        cdef int at
+        for at in range(self.wanted_count):
+            wanted = self.wanted + at
+            if wanted.prefix:
+                if (key.size >= wanted.key.size
+                        and memcmp(key.data, wanted.key.data, wanted.key.size) == 0):
+                    bits |= <u64>1 << at
+            elif (key.size == wanted.key.size and compare_text(key, wanted.key) == 0) or (
+                    key.size == wanted.stem_key.size and compare_text(key, wanted.stem_key) == 0):
+                bits |= <u64>1 << at
+        return bits
+
+    cdef int liken_surfaces(self) except -1:
+        cdef Vocabulary vocabulary = self.vocabulary
+        cdef u32 at, surfaces = self.surfaces.count
+        self.likenesses.size = 0
+        vocabulary.learn(self.surfaces, <u32*>self.likenesses.zeros(4 * surfaces), self.stem)
+        self.likenesses.size = 0
+        cdef Likeness* like = <Likeness*>self.likenesses.zeros(
+            sizeof(Likeness) * surfaces + 8 * vocabulary.keys.count)
+        cdef u64* of_term = <u64*>(like + surfaces)
+        for at in range(vocabulary.keys.count):
+            of_term[vocabulary.facts_of(at).partner - 1 if vocabulary.facts_of(at).flags & ALIAS
+                    else at] |= self.words_like(vocabulary.keys.text(at))
+        cdef Meaning meaning
+        cdef const Extra* extra
+        for at in range(surfaces):
+            meaning = (<const Meaning*>vocabulary.meanings.data)[at]
+            like[at].whole = like[at].anyhow = of_term[meaning.term]
+            extra = <const Extra*>vocabulary.extras.data + meaning.extras
+            while meaning.extras:
+                like[at].anyhow |= of_term[extra.term]
+                like[at].whole |= of_term[extra.term] if extra.positional else 0
+                if extra.last:
+                    break
+                extra += 1
+        return 0
+
+    cdef int find_marks(self, size_t count) except -1:
+        cdef const Likeness* like = <const Likeness*>self.likenesses.data
+        cdef const u32* words = <const u32*>self.words.data
+        cdef size_t at, size, matched
+        cdef int leaf, start
+        self.marks.size = 0
+        for at in range(count):
+            for leaf in range(self.leaf_count if like[words[at]].anyhow else 0):
+                start = self.leaf_starts[leaf]
+                size = self.leaf_starts[leaf + 1] - start
+                matched = size == 1 and like[words[at]].anyhow >> start & 1
+                while (matched < size and at + matched < count
+                       and like[words[at + matched]].whole >> (start + matched) & 1):
+                    matched += 1
+                if matched == size:
+                    (<Mark*>self.marks.extend(sizeof(Mark)))[0] = Mark(at, at + size - 1, leaf)
+        return 0
+
+    cdef size_t best_start(self, size_t size, size_t count) noexcept:
+        """The first word of the earliest passage that has most of the query's leaves."""
+        cdef const Mark* marks = <const Mark*>self.marks.data
+        cdef size_t at, end = 0, total = self.marks.size // sizeof(Mark)
+        cdef size_t first = 0, last = 0, reach = size - size // 4
+        cdef int inside[MOST_WORDS]
+        cdef int distinct = 0, most = 0
+        memset(inside, 0, sizeof(inside))
+        for at in range(total):
+            while end < total and (end == at or marks[end].last < marks[at].first + reach):
+                distinct += inside[marks[end].leaf] == 0
+                inside[marks[end].leaf] += 1
+                end += 1
+            if distinct > most:
+                most, first, last = distinct, marks[at].first, marks[end - 1].last
+            inside[marks[at].leaf] -= 1
+            distinct -= inside[marks[at].leaf] == 0
+        if count <= size or (last < reach and most):
+            return 0
+        # A little of what leads up to the first mark comes along.
+        return min(first - min(first, size // 5), count - size)

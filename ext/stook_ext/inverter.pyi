@@ -1,0 +1,19 @@
+from collections.abc import Callable
+
+from stook_ext.batch import Batch
+from stook_ext.encoder import Encoder
+from stook_ext.memory import Buffer
+
+MOST_DOCUMENTS: int
+
+class Inverter:
+    encoder: Encoder
+    lengths: Buffer
+    body_ends: Buffer
+    total_length: int
+
+    def invert(
+        self, batch: Batch, start: int, memory: int, stem: Callable[[bytes], bytes] | None
+    ) -> int:
+        """Takes documents from `start` while `memory` lasts, at least one, and returns where it
+        stopped. `stem` is None for language "none"."""

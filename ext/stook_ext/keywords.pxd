@@ -1,0 +1,3 @@
+from stook_ext.tree cimport Node
+
+cpdef Node parse(str query, bint any_word=*)

@@ -1,0 +1,17 @@
+from _typeshed import ReadableBuffer
+
+BLOCK_SIZE: int
+
+def block_checksums(source: ReadableBuffer) -> bytes:
+    """The CRC-32C of each block, as little-endian 32-bit numbers."""
+
+class Mapping:
+    def __init__(self, descriptor: int, size: int, name: str) -> None:
+        """The descriptor may be closed afterwards. `name` is for errors."""
+    def __buffer__(self, flags: int, /) -> memoryview: ...
+    def cover(self, covered: int) -> None:
+        """Says that the first `covered` bytes are followed by their blocks' checksums."""
+    def check(self, offset: int, size: int) -> None:
+        """Raises DamageError unless these bytes are as written."""
+    def release_pages(self) -> None:
+        """Gives up the memory of what has been read; it stays in the system's cache."""

@@ -1,0 +1,77 @@
+"""Read-only mapped bytes whose blocks are checked on first use."""
+
+cimport cython
+from cpython.buffer cimport PyBuffer_FillInfo
+from cpython.exc cimport PyErr_SetFromErrno
+from libc.stdlib cimport calloc, free
+from posix.mman cimport MADV_DONTNEED, MAP_FAILED, MAP_SHARED, PROT_READ, madvise, mmap, munmap
+
+from stook_ext.base cimport Text
+from stook_ext.memory cimport Buffer, borrow
+from stook_ext.vector cimport crc32c, simd
+
+from stook_ext.errors import DamageError
+
+BLOCK_SIZE = 1 << BLOCK_SHIFT
+
+
+cdef u32 block_checksum(const u8* data, size_t size, size_t block) noexcept nogil:
+    cdef size_t start = block << BLOCK_SHIFT
+    return crc32c(data + start, min(size - start, <size_t>1 << BLOCK_SHIFT), simd.level)
+
+
+def block_checksums(source):
+    cdef Text text = borrow(source)
+    cdef size_t block, blocks = (text.size + (1 << BLOCK_SHIFT) - 1) >> BLOCK_SHIFT
+    cdef Buffer result = Buffer()
+    cdef u32* out = <u32*>result.extend(4 * blocks)
+    with nogil:
+        for block in range(blocks):
+            out[block] = block_checksum(text.data, text.size, block)
+    return bytes(result)
+
+
+@cython.final
+cdef class Mapping:
+    # Python's own mmap keeps a descriptor open, and 32 catalogs would run out of them.
+    def __cinit__(self, int descriptor, size_t size, str name not None):
+        cdef void* data = mmap(NULL, size, PROT_READ, MAP_SHARED, descriptor, 0)
+        if data == MAP_FAILED:
+            PyErr_SetFromErrno(OSError)
+        self.data, self.size, self.name = <const u8*>data, size, name
+        self.verified = <u8*>calloc((size >> BLOCK_SHIFT) + 1, 1)
+        if self.verified == NULL:
+            raise MemoryError
+
+    def __dealloc__(self):
+        if self.data != NULL:
+            munmap(<void*>self.data, self.size)
+        free(self.verified)
+
+    def __getbuffer__(self, Py_buffer* view, int flags):
+        PyBuffer_FillInfo(view, self, <void*>self.data, self.size, True, flags)
+
+    def cover(self, size_t covered):
+        self.covered = covered
+        self.checksums = <const u32*>(self.data + covered)
+
+    def check(self, size_t offset, size_t size):
+        if offset + size > self.covered:
+            raise DamageError(self.name, "it refers to bytes past its end")
+        self.verify(self.data + offset, size)
+
+    def release_pages(self):
+        madvise(<void*>self.data, self.size, MADV_DONTNEED)
+
+    cdef int verify_blocks(self, size_t first, size_t last) except -1 nogil:
+        cdef size_t block
+        for block in range(first, last + 1):
+            if self.verified[block]:
+                continue
+            if (block << BLOCK_SHIFT >= self.covered
+                    or block_checksum(self.data, self.covered, block) != self.checksums[block]):
+                with gil:
+                    raise DamageError(
+                        self.name, f"the block at byte {block << BLOCK_SHIFT} fails its checksum")
+            self.verified[block] = True
+        return 0

@@ -1,0 +1,43 @@
+cimport cython
+
+from stook_ext.base cimport Text, u8, u16, u32, u64
+from stook_ext.layout cimport CHUNK_DOCS, TermRecord, TermSample, TieKey
+from stook_ext.mapping cimport Mapping
+
+
+@cython.final
+cdef class SegmentReader:
+    cdef Mapping file
+    cdef readonly object stem
+    cdef bint plain
+    cdef readonly u32 documents
+    cdef int chunks
+    cdef double mean_length
+    cdef u64 seed
+    cdef const u8* terms
+    cdef const u8* terms_end
+    cdef const u8* positions
+    cdef const u64* slots
+    cdef size_t slot_count
+    cdef const TermSample* samples
+    cdef size_t sample_count
+    cdef const u16* lengths
+    cdef const u32* body_ends
+    cdef const TieKey* tie_keys
+    cdef const u32* tie_order
+
+    # Records that these give have been verified; NULL means none.
+    cdef const TermRecord* record_at(self, const u8* at) except? NULL nogil
+    cdef const TermRecord* find(self, Text key) except? NULL nogil
+    cdef const TermRecord* first_from(self, Text key) except? NULL nogil
+    cdef const u8* positions_of(self, const TermRecord* record) except NULL nogil
+
+    cdef inline const TermRecord* after(self, const TermRecord* record) except? NULL nogil:
+        return self.record_at(<const u8*>record + record.size)
+
+    cdef inline size_t chunk_size(self, int chunk) noexcept nogil:
+        return min(<size_t>CHUNK_DOCS, self.documents - <size_t>chunk * CHUNK_DOCS)
+
+    cdef inline const u16* lengths_of(self, int chunk) except NULL nogil:
+        self.file.verify(self.lengths + chunk * CHUNK_DOCS, 2 * self.chunk_size(chunk))
+        return self.lengths + chunk * CHUNK_DOCS

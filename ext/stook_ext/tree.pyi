@@ -1,0 +1,3 @@
+class Node:
+    text: str | None
+    children: list[Node] | None

@@ -1,0 +1,408 @@
+/* Vector routines, each for AVX-512, AVX2 and any CPU. vector.pxd says what they do.
+ * All may read, and where they compact also write, up to 64 bytes past their last element. */
+#ifndef STOOK_VECTOR_H
+#define STOOK_VECTOR_H
+
+#include <stdint.h>
+#include <string.h>
+#if defined(__x86_64__) && !defined(STOOK_PORTABLE)
+#define STOOK_X86 1
+#include <immintrin.h>
+#endif
+
+#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "segments are read in place and are little-endian"
+#endif
+
+enum { PORTABLE, AVX2, AVX512 };
+enum { CHUNK_WORDS = 1024, BATCH = 256 };
+
+typedef struct {
+    float norms[BATCH + 64];
+    int32_t scores[BATCH + 64];
+    uint16_t docs[BATCH + 64];
+    uint8_t freqs[BATCH + 64];
+    int size;
+} Candidates;
+
+typedef struct {
+    int level;
+    int (*count)(const uint64_t *);
+    int (*count_both)(const uint64_t *, const uint64_t *);
+    void (*both)(const uint64_t *, const uint64_t *, uint64_t *);
+    void (*either)(const uint64_t *, const uint64_t *, uint64_t *);
+    void (*only_first)(const uint64_t *, const uint64_t *, uint64_t *);
+    void (*add_bounds)(const uint8_t *, float, float *);
+    void (*impacts)(const uint16_t *, const uint8_t *, int, const uint16_t *, float, float, uint8_t *);
+    void (*reaching)(const float *, float, uint64_t *);
+    int (*list_bits)(const uint64_t *, int *, int, uint16_t *);
+    int (*count_held)(const uint16_t *, int, const uint64_t *);
+    int (*keep_held)(const uint16_t *, int, const uint64_t *, uint16_t *);
+    void (*find_ranks)(const uint16_t *, int, const uint16_t *, int, int32_t *);
+    int (*sift)(Candidates *, float, int32_t, int, int);
+    void (*classify)(const uint8_t *, size_t, uint64_t *, uint64_t *);
+} Routines;
+
+#define INLINE static inline __attribute__((always_inline))
+#define HELD(bits, doc) ((bits)[(doc) >> 6] >> ((doc) & 63) & 1)
+
+INLINE uint64_t multiply_high(uint64_t a, uint64_t b) { return ((__uint128_t)a * b) >> 64; }
+
+/* Plain loops that the compiler vectorises, once for each instruction set. */
+#define PLAIN_LOOPS(TARGET, isa)                                                                  \
+    TARGET static int count_##isa(const uint64_t *a) {                                            \
+        int64_t total = 0;                                                                        \
+        for (int i = 0; i < CHUNK_WORDS; i++) total += __builtin_popcountll(a[i]);                \
+        return total;                                                                             \
+    }                                                                                             \
+    TARGET static int count_both_##isa(const uint64_t *a, const uint64_t *b) {                    \
+        int64_t total = 0;                                                                        \
+        for (int i = 0; i < CHUNK_WORDS; i++) total += __builtin_popcountll(a[i] & b[i]);         \
+        return total;                                                                             \
+    }                                                                                             \
+    WORDWISE(TARGET, both_##isa, a[i] & b[i])                                                     \
+    WORDWISE(TARGET, either_##isa, a[i] | b[i])                                                   \
+    WORDWISE(TARGET, only_first_##isa, a[i] & ~b[i])                                              \
+    TARGET static void add_bounds_##isa(const uint8_t *restrict bounds, float scale,              \
+                                        float *restrict sums) {                                   \
+        for (int i = 0; i < CHUNK_WORDS; i++) sums[i] += bounds[i] * scale;                       \
+    }                                                                                             \
+    TARGET static void impacts_##isa(const uint16_t *docs, const uint8_t *freqs, int n,           \
+                                     const uint16_t *lengths, float base, float slope,            \
+                                     uint8_t *restrict out) {                                     \
+        uint16_t length[64] = {0};                                                                \
+        for (int at = 0; at < n; at += 64) {                                                      \
+            int size = n - at < 64 ? n - at : 64;                                                 \
+            for (int i = 0; i < size; i++) length[i] = lengths[docs[at + i]];                     \
+            for (int i = 0; i < 64; i++) {                                                        \
+                float freq = freqs[at + i];                                                       \
+                out[at + i] = (int)(255.001f * (freq / (freq + (base + slope * length[i])))) + 1; \
+            }                                                                                     \
+        }                                                                                         \
+    }
+#define WORDWISE(TARGET, name, expression)                                                        \
+    TARGET static void name(const uint64_t *a, const uint64_t *b, uint64_t *out) {                \
+        _Pragma("GCC ivdep") for (int i = 0; i < CHUNK_WORDS; i++) out[i] = expression;           \
+    }
+
+/* ---- Any CPU ---- */
+
+PLAIN_LOOPS(, portable)
+
+static void reaching_portable(const float *sums, float need, uint64_t *out) {
+    memset(out, 0, CHUNK_WORDS / 8);
+    for (int i = 0; i < CHUNK_WORDS; i++) out[i >> 6] |= (uint64_t)(sums[i] >= need) << (i & 63);
+}
+
+static int list_bits_portable(const uint64_t *bits, int *next, int room, uint16_t *out) {
+    int n = 0, at = *next;
+    for (; at < CHUNK_WORDS && n + 64 <= room; at++)
+        for (uint64_t word = bits[at]; word; word &= word - 1)
+            out[n++] = at * 64 + __builtin_ctzll(word);
+    *next = at;
+    return n;
+}
+
+static int count_held_portable(const uint16_t *docs, int n, const uint64_t *bits) {
+    int total = 0;
+    for (int i = 0; i < n; i++) total += HELD(bits, docs[i]);
+    return total;
+}
+
+static int keep_held_portable(const uint16_t *docs, int n, const uint64_t *bits, uint16_t *out) {
+    int kept = 0;
+    for (int i = 0; i < n; i++) {
+        uint16_t doc = docs[i];
+        out[kept] = doc;
+        kept += HELD(bits, doc);
+    }
+    return kept;
+}
+
+static void find_ranks_portable(const uint16_t *docs, int n, const uint16_t *among, int size,
+                                int32_t *ranks) {
+    for (int i = 0, at = 0; i < n; i++) {
+        while (at + 16 < size && among[at + 16] <= docs[i]) at += 16;
+        while (at + 1 < size && among[at] < docs[i]) at++;
+        ranks[i] = among[at] == docs[i] ? at : -1;
+    }
+}
+
+INLINE void move_candidate(Candidates *c, int from, int to, int32_t score) {
+    c->docs[to] = c->docs[from];
+    c->freqs[to] = c->freqs[from];
+    c->norms[to] = c->norms[from];
+    c->scores[to] = score;
+}
+
+static int sift_portable(Candidates *c, float weight, int32_t need, int required, int add) {
+    int kept = 0;
+    for (int i = 0; i < c->size; i++) {
+        float freq = c->freqs[i];
+        int32_t total = c->scores[i] + (int32_t)(weight * (freq / (freq + c->norms[i])));
+        int keep = (total >= need) & (c->freqs[i] >= required);
+        move_candidate(c, i, kept, add ? total : c->scores[i]);
+        kept += keep;
+    }
+    return c->size = kept;
+}
+
+static void classify_portable(const uint8_t *text, size_t blocks, uint64_t *plain, uint64_t *other) {
+    for (size_t block = 0; block < blocks; block++, text += 64) {
+        uint64_t alnum = 0, special = 0;
+        for (int i = 0; i < 64; i++) {
+            uint8_t c = text[i];
+            alnum |= (uint64_t)((uint8_t)((c | 32) - 'a') < 26 || (uint8_t)(c - '0') < 10) << i;
+            special |= (uint64_t)(c >= 0xC0 || c == '+' || c == '#') << i;
+        }
+        plain[block] = alnum;
+        other[block] = special;
+    }
+}
+
+#ifdef STOOK_X86
+
+/* Compares each document with a whole vector of `among`, which only ever moves forward. */
+#define FIND_RANKS(TARGET, isa, LANES, EQUAL_LANE)                                                \
+    TARGET static void find_ranks_##isa(const uint16_t *docs, int n, const uint16_t *among,       \
+                                        int size, int32_t *ranks) {                               \
+        for (int i = 0, at = 0; i < n; i++) {                                                     \
+            uint16_t doc = docs[i];                                                               \
+            while (at + LANES < size && among[at + LANES] <= doc) at += LANES;                    \
+            int lane = EQUAL_LANE, rank = at + lane;                                              \
+            ranks[i] = rank | -((lane >= LANES) | (rank >= size));                                \
+        }                                                                                         \
+    }
+
+/* ---- AVX2 ---- */
+
+#define ON_AVX2 __attribute__((target("avx2,bmi,bmi2")))
+#define LOAD256(p) _mm256_loadu_si256((const __m256i *)(p))
+PLAIN_LOOPS(ON_AVX2, avx2)
+FIND_RANKS(ON_AVX2, avx2, 16,
+           _tzcnt_u32(_mm256_movemask_epi8(
+               _mm256_cmpeq_epi16(LOAD256(among + at), _mm256_set1_epi16(doc)))) / 2)
+
+ON_AVX2 static void reaching_avx2(const float *sums, float need, uint64_t *out) {
+    for (int i = 0; i < CHUNK_WORDS / 8; i++)
+        ((uint8_t *)out)[i] = _mm256_movemask_ps(
+            _mm256_cmp_ps(_mm256_loadu_ps(sums + 8 * i), _mm256_set1_ps(need), _CMP_GE_OQ));
+}
+
+ON_AVX2 static int sift_avx2(Candidates *c, float weight, int32_t need, int required, int add) {
+    int kept = 0, size = c->size;
+    int32_t totals[8];
+    for (int i = 0; i < size; i += 8) {
+        __m256i freqs = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)(c->freqs + i)));
+        __m256 freq = _mm256_cvtepi32_ps(freqs);
+        __m256 impact = _mm256_div_ps(freq, _mm256_add_ps(freq, _mm256_loadu_ps(c->norms + i)));
+        __m256i score = LOAD256(c->scores + i);
+        __m256i total = _mm256_add_epi32(
+            score, _mm256_cvttps_epi32(_mm256_mul_ps(_mm256_set1_ps(weight), impact)));
+        __m256i drop = _mm256_or_si256(_mm256_cmpgt_epi32(_mm256_set1_epi32(need), total),
+                                       _mm256_cmpgt_epi32(_mm256_set1_epi32(required), freqs));
+        unsigned keep = ~_mm256_movemask_ps(_mm256_castsi256_ps(drop));
+        _mm256_storeu_si256((__m256i *)totals, add ? total : score);
+        for (keep = _bzhi_u32(keep, size - i < 8 ? size - i : 8); keep; keep &= keep - 1)
+            move_candidate(c, i + _tzcnt_u32(keep), kept++, totals[_tzcnt_u32(keep)]);
+    }
+    return c->size = kept;
+}
+
+ON_AVX2 INLINE __m256i within_avx2(__m256i bytes, char first, char count) {
+    __m256i shifted = _mm256_add_epi8(bytes, _mm256_set1_epi8(-128 - first));
+    return _mm256_cmpgt_epi8(_mm256_set1_epi8(-128 + count), shifted);
+}
+
+ON_AVX2 static void classify_avx2(const uint8_t *text, size_t blocks, uint64_t *plain,
+                                  uint64_t *other) {
+    for (size_t half = 0; half < 2 * blocks; half++, text += 32) {
+        __m256i c = LOAD256(text), lower = _mm256_or_si256(c, _mm256_set1_epi8(32));
+        ((uint32_t *)plain)[half] =
+            _mm256_movemask_epi8(within_avx2(lower, 'a', 26) | within_avx2(c, '0', 10));
+        ((uint32_t *)other)[half] = _mm256_movemask_epi8(
+            within_avx2(c, -64, 64) | within_avx2(c, '+', 1) | within_avx2(c, '#', 1));
+    }
+}
+
+/* ---- AVX-512, as on Ice Lake, Zen 4 and later ---- */
+
+#define ON_AVX512                                                                                 \
+    __attribute__((target("avx512f,avx512bw,avx512vl,avx512dq,avx512vbmi2,avx512vpopcntdq,"       \
+                          "bmi,bmi2")))
+PLAIN_LOOPS(ON_AVX512, avx512)
+FIND_RANKS(ON_AVX512, avx512, 32,
+           _tzcnt_u32(_mm512_cmpeq_epi16_mask(_mm512_loadu_si512(among + at),
+                                              _mm512_set1_epi16(doc))))
+
+ON_AVX512 INLINE __mmask16 first_lanes(int n) { return _bzhi_u32(0xFFFF, n < 16 ? n : 16); }
+
+ON_AVX512 static void reaching_avx512(const float *sums, float need, uint64_t *out) {
+    for (int i = 0; i < CHUNK_WORDS / 16; i++)
+        ((uint16_t *)out)[i] =
+            _mm512_cmp_ps_mask(_mm512_loadu_ps(sums + 16 * i), _mm512_set1_ps(need), _CMP_GE_OQ);
+}
+
+ON_AVX512 static int list_bits_avx512(const uint64_t *bits, int *next, int room, uint16_t *out) {
+    const __m512i lanes = _mm512_set_epi64(
+        0x3F3E3D3C3B3A3938, 0x3736353433323130, 0x2F2E2D2C2B2A2928, 0x2726252423222120,
+        0x1F1E1D1C1B1A1918, 0x1716151413121110, 0x0F0E0D0C0B0A0908, 0x0706050403020100);
+    int n = 0;
+    for (int group = *next & ~31, skip = *next & 31; group < CHUNK_WORDS; group += 32, skip = 0) {
+        uint32_t used = 0;
+        for (int i = 0; i < 32; i += 8) {
+            __m512i words = _mm512_loadu_si512(bits + group + i);
+            used |= (uint32_t)_mm512_test_epi64_mask(words, words) << i;
+        }
+        for (used = used >> skip << skip; used; used &= used - 1) {
+            int at = group + _tzcnt_u32(used), size = __builtin_popcountll(bits[at]);
+            if (n + 64 > room) {
+                *next = at;
+                return n;
+            }
+            __m512i set = _mm512_maskz_compress_epi8(bits[at], lanes);
+            __m512i base = _mm512_set1_epi16(at * 64);
+            _mm512_storeu_si512(
+                out + n, _mm512_add_epi16(base, _mm512_cvtepu8_epi16(_mm512_castsi512_si256(set))));
+            if (size > 32)
+                _mm512_storeu_si512(out + n + 32, _mm512_add_epi16(
+                    base, _mm512_cvtepu8_epi16(_mm512_extracti64x4_epi64(set, 1))));
+            n += size;
+        }
+    }
+    *next = CHUNK_WORDS;
+    return n;
+}
+
+ON_AVX512 INLINE __mmask16 held_avx512(__m256i docs, __mmask16 lanes, const uint64_t *bits) {
+    __m512i wide = _mm512_cvtepu16_epi32(docs);
+    __m512i words = _mm512_i32gather_epi32(_mm512_srli_epi32(wide, 5), bits, 4);
+    return _mm512_mask_test_epi32_mask(lanes, _mm512_rorv_epi32(words, wide), _mm512_set1_epi32(1));
+}
+
+ON_AVX512 static int count_held_avx512(const uint16_t *docs, int n, const uint64_t *bits) {
+    int total = 0;
+    for (int i = 0; i < n; i += 16) {
+        __mmask16 lanes = first_lanes(n - i);
+        total += __builtin_popcount(held_avx512(_mm256_maskz_loadu_epi16(lanes, docs + i), lanes, bits));
+    }
+    return total;
+}
+
+ON_AVX512 static int keep_held_avx512(const uint16_t *docs, int n, const uint64_t *bits,
+                                      uint16_t *out) {
+    int kept = 0;
+    for (int i = 0; i < n; i += 16) {
+        __mmask16 lanes = first_lanes(n - i);
+        __m256i some = _mm256_maskz_loadu_epi16(lanes, docs + i);
+        __mmask16 held = held_avx512(some, lanes, bits);
+        _mm256_storeu_si256((__m256i *)(out + kept), _mm256_maskz_compress_epi16(held, some));
+        kept += __builtin_popcount(held);
+    }
+    return kept;
+}
+
+ON_AVX512 static int sift_avx512(Candidates *c, float weight, int32_t need, int required, int add) {
+    int kept = 0, size = c->size;
+    for (int i = 0; i < size; i += 16) {
+        __m128i freqs = _mm_loadu_si128((const __m128i *)(c->freqs + i));
+        __m256i docs = LOAD256(c->docs + i);
+        __m512 freq = _mm512_cvtepi32_ps(_mm512_cvtepu8_epi32(freqs));
+        __m512 norm = _mm512_loadu_ps(c->norms + i);
+        __m512 impact = _mm512_div_ps(freq, _mm512_add_ps(freq, norm));
+        __m512i score = _mm512_loadu_si512(c->scores + i);
+        __m512i total = _mm512_add_epi32(
+            score, _mm512_cvttps_epi32(_mm512_mul_ps(_mm512_set1_ps(weight), impact)));
+        __mmask16 keep = _mm_mask_cmpge_epu8_mask(first_lanes(size - i), freqs, _mm_set1_epi8(required));
+        keep = _mm512_mask_cmpge_epi32_mask(keep, total, _mm512_set1_epi32(need));
+        _mm_storeu_si128((__m128i *)(c->freqs + kept), _mm_maskz_compress_epi8(keep, freqs));
+        _mm256_storeu_si256((__m256i *)(c->docs + kept), _mm256_maskz_compress_epi16(keep, docs));
+        _mm512_storeu_ps(c->norms + kept, _mm512_maskz_compress_ps(keep, norm));
+        _mm512_storeu_si512(c->scores + kept, _mm512_maskz_compress_epi32(keep, add ? total : score));
+        kept += __builtin_popcount(keep);
+    }
+    return c->size = kept;
+}
+
+#endif /* STOOK_X86 */
+
+/* ---- Too small to call through a pointer. `level` above PORTABLE implies SSE 4.2. ---- */
+
+INLINE uint32_t sum_first(const uint8_t *bytes, int n, int level) {
+#ifdef STOOK_X86
+    if (level) {
+        static const int64_t window[8] = {-1, -1, -1, -1, 0, 0, 0, 0};
+        const __m128i *mask = (const __m128i *)((const uint8_t *)window + 32 - n);
+        const __m128i *from = (const __m128i *)bytes, zero = _mm_setzero_si128();
+        __m128i sums = _mm_sad_epu8(_mm_loadu_si128(from) & _mm_loadu_si128(mask), zero) +
+                       _mm_sad_epu8(_mm_loadu_si128(from + 1) & _mm_loadu_si128(mask + 1), zero);
+        return sums[0] + sums[1];
+    }
+#endif
+    uint32_t total = 0;
+    for (int i = 0; i < n; i++) total += bytes[i];
+    return total;
+}
+
+INLINE uint32_t followed_by(const uint8_t *first, int n, const uint8_t *second, int m, int gap,
+                            int level) {
+#ifdef STOOK_X86
+    if (level) {
+        __m128i wanted = _mm_adds_epu8(_mm_loadu_si128((const __m128i *)first), _mm_set1_epi8(gap));
+        return _mm_cvtsi128_si32(_mm_cmpestrm(_mm_loadu_si128((const __m128i *)second), m, wanted, n,
+                                              _SIDD_UBYTE_OPS | _SIDD_CMP_EQUAL_ANY));
+    }
+#endif
+    uint32_t mask = 0;
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < m; j++) mask |= (uint32_t)(first[i] + gap == second[j]) << i;
+    return mask;
+}
+
+static inline uint32_t crc32c(const uint8_t *data, size_t size, int level) {
+    uint64_t crc = 0xFFFFFFFF, word;
+#ifdef STOOK_X86
+    for (; level && size >= 8; size -= 8, data += 8) {
+        memcpy(&word, data, 8);
+        crc = _mm_crc32_u64(crc, word);
+    }
+#endif
+    static const uint32_t nibbles[16] = {
+        0x00000000, 0x105EC76F, 0x20BD8EDE, 0x30E349B1, 0x417B1DBC, 0x5125DAD3, 0x61C69362, 0x7198540D,
+        0x82F63B78, 0x92A8FC17, 0xA24BB5A6, 0xB21572C9, 0xC38D26C4, 0xD3D3E1AB, 0xE330A81A, 0xF36E6F75};
+    for (; size; size--) {
+        word = crc ^ *data++;
+        word = word >> 4 ^ nibbles[word & 15];
+        crc = word >> 4 ^ nibbles[word & 15];
+    }
+    return ~(uint32_t)crc;
+}
+
+static inline int widest_level(void) {
+#ifdef STOOK_X86
+    if (__builtin_cpu_supports("avx512vbmi2") && __builtin_cpu_supports("avx512vpopcntdq") &&
+        __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq"))
+        return AVX512;
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")) return AVX2;
+#endif
+    return PORTABLE;
+}
+
+#define PLAIN(isa)                                                                                \
+    count_##isa, count_both_##isa, both_##isa, either_##isa, only_first_##isa, add_bounds_##isa,  \
+        impacts_##isa, reaching_##isa
+
+static inline Routines routines_for(int level) {
+#ifdef STOOK_X86
+    if (level == AVX512)
+        return (Routines){AVX512, PLAIN(avx512), list_bits_avx512, count_held_avx512,
+                          keep_held_avx512, find_ranks_avx512, sift_avx512, classify_avx2};
+    if (level == AVX2)
+        return (Routines){AVX2, PLAIN(avx2), list_bits_portable, count_held_portable,
+                          keep_held_portable, find_ranks_avx2, sift_avx2, classify_avx2};
+#endif
+    return (Routines){PORTABLE, PLAIN(portable), list_bits_portable, count_held_portable,
+                      keep_held_portable, find_ranks_portable, sift_portable, classify_portable};
+}
+
+#endif

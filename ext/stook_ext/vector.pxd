@@ -1,0 +1,57 @@
+# The routines of vector.h. A "bitmap" here is one chunk: 1,024 words for 65,536 documents.
+
+from stook_ext.base cimport i32, u8, u16, u32, u64
+
+cdef extern from "vector.h" nogil:
+    enum:
+        CHUNK_WORDS
+        BATCH
+
+    # Documents of one chunk that are being scored, in ascending order.
+    ctypedef struct Candidates:
+        float norms[1]
+        i32 scores[1]
+        u16 docs[1]
+        u8 freqs[1]
+        int size
+
+    ctypedef struct Routines:
+        int level
+        int (*count)(const u64* bitmap) noexcept nogil
+        int (*count_both)(const u64* a, const u64* b) noexcept nogil
+        # `out` may be `a`.
+        void (*both)(const u64* a, const u64* b, u64* out) noexcept nogil
+        void (*either)(const u64* a, const u64* b, u64* out) noexcept nogil
+        void (*only_first)(const u64* a, const u64* b, u64* out) noexcept nogil
+        # sums[word] += bounds[word] * scale
+        void (*add_bounds)(const u8* bounds, float scale, float* sums) noexcept nogil
+        # Each posting's impact, in 255ths and rounded up.
+        void (*impacts)(const u16* docs, const u8* freqs, int n, const u16* lengths,
+                        float base, float slope, u8* out) noexcept nogil
+        # One bit for each word whose sum is at least `need`.
+        void (*reaching)(const float* sums, float need, u64* out) noexcept nogil
+        # Lists the set bits of whole words from word `next`, which it advances, while there is
+        # `room` for 64 more.
+        int (*list_bits)(const u64* bitmap, int* next, int room, u16* out) noexcept nogil
+        int (*count_held)(const u16* docs, int n, const u64* bitmap) noexcept nogil
+        int (*keep_held)(const u16* docs, int n, const u64* bitmap, u16* out) noexcept nogil
+        # Each document's index in `among`, which is not empty, or -1. Both ascend.
+        void (*find_ranks)(const u16* docs, int n, const u16* among, int size,
+                           i32* ranks) noexcept nogil
+        # Keeps the candidates whose score, with that of their freq under `weight`, reaches
+        # `need`, and whose freq is not 0 if `required`. With `add`, they keep that sum.
+        int (*sift)(Candidates* candidates, float weight, i32 need, int required,
+                    int add) noexcept nogil
+        # For each 64 bytes: which are ASCII letters or digits, and which need a closer look
+        # (the first byte of any other character, "+" and "#").
+        void (*classify)(const u8* text, size_t blocks, u64* plain, u64* other) noexcept nogil
+
+    # The sum of up to 32 bytes.
+    u32 sum_first(const u8* values, int n, int level)
+    # Bit i is set if first[i] + gap is in `second`. At most 16 each; all values are below 255.
+    u32 followed_by(const u8* first, int n, const u8* second, int m, int gap, int level)
+    u32 crc32c(const u8* data, size_t size, int level)
+    int widest_level()
+    Routines routines_for(int level)
+
+cdef Routines simd

@@ -1,0 +1,29 @@
+cimport cython
+from cpython.ref cimport PyObject
+
+from stook_ext.base cimport i64, u64
+from stook_ext.bm25 cimport Norm
+from stook_ext.memory cimport Buffer
+
+
+# A segment as one viewer sees it.
+cdef struct Part:
+    PyObject* reader
+    const u64* visible
+    bint everything  # is visible
+    float stretch  # how much the viewer's mean length can raise the stored impacts
+
+
+@cython.final
+cdef class View:
+    cdef readonly list owners
+    cdef list keep_alive
+    cdef Buffer part_buffer
+    cdef Part* parts
+    cdef int count
+    cdef int most_chunks
+    cdef bint has_mode[2]  # by SegmentReader.plain
+    cdef readonly i64 documents
+    cdef Norm norm
+    cdef readonly size_t size
+    cdef readonly u64 last_used
