@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 from bench import running
 from bench.__main__ import main
-from bench.engines import LABELS, engine
+from bench.engines import LABELS, SUBJECT, engine
 from bench.engines.model import MODES, TOP, Task
 from bench.files import save, save_lines
 from bench.workload import Workload, permissions
@@ -20,6 +20,10 @@ from bench.workload.queries import QueryClass, tokens
 pytestmark = pytest.mark.skipif(not Path("/proc/self").exists(), reason="the meters are Linux's")
 
 PEERS = platformdirs.user_cache_path("stook-bench")
+needs_peers = pytest.mark.skipif(
+    not (find_spec("tantivy") and find_spec("matplotlib") and (PEERS / "lucene.jar").exists()),
+    reason="the peers are installed by `make bench`",
+)
 WORDS = ["Red", "fox_den", "fox.", "foxes", "or", "not", "x²", "x", "éfox", "a.b", "hen", "fox1"]
 CLASSES = [
     QueryClass("term", "term", [["fox"], ["x"], ["absent"]]),
@@ -51,10 +55,10 @@ def workload(tmp_path_factory):
     return small
 
 
-@pytest.mark.parametrize("name", LABELS)
+@pytest.mark.parametrize(
+    "name", [n if n == SUBJECT else pytest.param(n, marks=needs_peers) for n in LABELS]
+)
 def test_every_way_finds_what_a_plain_loop_finds(workload, name):
-    if name != "stook" and not (find_spec("tantivy") and (PEERS / "lucene.jar").exists()):
-        pytest.skip("the peers are installed by `make bench`")
     running.build(workload, name, "test")
     passages = [tokens(passage.body) for passage in workload.passages()]
     runs = workload.permissions.visible_runs("u200")
@@ -84,3 +88,15 @@ def test_an_unknown_name_is_refused_with_the_known_ones(tmp_path):
     result = CliRunner().invoke(main, [f"--data={tmp_path}", "--modes=top10,top5"])
     assert result.exit_code == 2
     assert "--modes takes top10, top10_count, count, not 'top5'" in result.output
+
+
+@needs_peers
+def test_a_full_run_writes_the_tables_and_the_chart(workload, tmp_path, monkeypatch):
+    monkeypatch.setattr("bench.engines.lucene.WARM_UP_SECONDS", 0)
+    monkeypatch.setattr("bench.__main__.USERS", ["u200"])
+    result = CliRunner().invoke(main, [f"--data={workload.data}", f"--docs={tmp_path}"])
+    assert result.exit_code == 0, result.output
+    page = " ".join((tmp_path / "performance.md").read_text().split())
+    assert "3,000 passages and 11 queries in 5 classes" in page
+    assert "game_and, game_or, game_phrase are left out" in page
+    assert "Top 10, user in 200 groups" in (tmp_path / "performance.svg").read_text()
