@@ -26,6 +26,8 @@ class Build(msgspec.Struct):
     cpu_seconds: float
     peak_rss: int
     size: int
+    text_size: int = 0
+    """The part of `size` that is the passages' stored text."""
 
 
 def measure(command: list[str | Path], index: Path) -> Build:

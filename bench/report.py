@@ -76,13 +76,14 @@ def builds(engines: dict[str, Results]) -> list[str]:
     def line(engine: str) -> list[str]:
         build = engines[engine].build
         seconds = build.indexed_seconds, build.merged_seconds, build.cpu_seconds
+        sizes = build.peak_rss, build.size, build.size - build.text_size
         return [
             LABELS[engine],
             *(f"{value:.1f} s" for value in seconds),
-            *(f"{value / MB:,.0f} MB" for value in (build.peak_rss, build.size)),
+            *(f"{value / MB:,.0f} MB" for value in sizes),
         ]
 
-    header = ["Build", "Indexed", "Merged", "CPU time", "Peak RSS", "Index size"]
+    header = ["Build", "Indexed", "Merged", "CPU time", "Peak RSS", "Index size", "Without text"]
     blocks = [table(header, map(line, engines))]
     peers = [results.build.cpu_seconds for name, results in engines.items() if name != SUBJECT]
     if peers and SUBJECT in engines:

@@ -31,6 +31,7 @@ def build(workload: Workload, name: str, version: str) -> None:
     workload.indexes.mkdir(exist_ok=True)
     _read_into_page_cache(workload.corpus_file)
     results = Results(version, building.measure(engine.build_command(workload, index), index))
+    results.build.text_size = engine.text_size(index)
     save(_results_file(workload, name), results)
 
 

@@ -41,6 +41,10 @@ def build_command(workload: Workload, index: Path) -> list[str | Path]:
     return [*java_command(workload.data), *BUILD_HEAP, "Build", workload.corpus_file, index]
 
 
+def text_size(index: Path) -> int:
+    return 0
+
+
 class Session:
     """Search.java says what the parts of a way mean."""
 

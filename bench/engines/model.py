@@ -46,6 +46,9 @@ class Engine(Protocol):
     def build_command(self, workload: Workload, index: Path) -> list[str | Path]:
         """A process that builds `index` and reports to `bench.building`."""
 
+    def text_size(self, index: Path) -> int:
+        """The bytes of `index` that are the passages' stored text."""
+
     def session(
         self, workload: Workload, index: Path, user: str
     ) -> AbstractContextManager[Session]:

@@ -1,4 +1,4 @@
-"""stook, through its public API alone: query text in, parsing on the clock."""
+"""stook, timed through its public API: query text in, parsing on the clock."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -11,6 +11,8 @@ from bench.engines.model import TOP, Call, Mode, PythonSession, Task
 from bench.workload import Workload
 from bench.workload.permissions import NO_USER, Folder
 from bench.workload.queries import Op
+from stook.index.files import File
+from stook.index.segment import SUFFIX
 
 WARM_UP_SECONDS = 0
 
@@ -32,13 +34,17 @@ def build(workload: Workload, index: Path) -> None:
     catalog.compact()
 
 
+def text_size(index: Path) -> int:
+    return sum(File(path).sections["stored"][1] for path in index.rglob(f"*{SUFFIX}"))
+
+
 def query_text(op: Op, terms: list[str]) -> str:
     words = (" OR " if op == "or" else " ").join(terms)
     return {"phrase": f'"{words}"', "prefix": f"{words}*"}.get(op, words)
 
 
 class Session(PythonSession):
-    def __init__(self, catalog: "stook.Catalog", viewer: "stook.Viewer") -> None:
+    def __init__(self, catalog: stook.Catalog, viewer: stook.Viewer) -> None:
         self._catalog = catalog
         self._viewer = viewer
 
@@ -66,7 +72,7 @@ def session(workload: Workload, index: Path, user: str) -> Iterator[Session]:
     yield Session(stook.Catalog.open(index), viewer)
 
 
-def _access(folder: Folder) -> "stook.Access":
+def _access(folder: Folder) -> stook.Access:
     return stook.Access.of(allow=_principals(folder.allow), deny=_principals(folder.deny))
 
 

@@ -57,6 +57,10 @@ def build(workload: Workload, index: Path) -> None:
     writer.wait_merging_threads()
 
 
+def text_size(index: Path) -> int:
+    return 0
+
+
 class Session(PythonSession):
     """A way is how the user's passages are picked out, a slash, and how hits are collected."""
 
