@@ -101,6 +101,16 @@ def test_a_kill_after_the_catalogs_commit_repeats_nothing(rig, reads):
     assert reads.take() == ([], [])
 
 
+def test_a_crawl_right_after_another_processs(rig, monkeypatch):
+    monkeypatch.setattr(indexer, "WorkerPool", lambda workers, **limits: ThreadPoolExecutor(1))
+    path = rig.write("a.txt", "wren")
+    assert rig.find("wren") == []
+    assert in_child(rig.crawl)[0] == 0
+    path.chmod(0o600)
+    assert counts(rig.crawl()) == {"updated": 1}
+    assert_in_step(rig)
+
+
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_f37_a_crawl_that_is_stopped_halfway(rig, stop):
     for number in range(2000):

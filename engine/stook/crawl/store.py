@@ -18,6 +18,7 @@ import mmh3
 from msgspec.structs import replace
 
 from stook.access import ANYONE, NOBODY, Access, Entry, Gate, principals
+from stook.catalog import Catalog
 from stook.crawl.ledger import Ledger, Note, Row, split
 from stook.crawl.lock import locked
 from stook.crawl.report import BusyError, CrawlError
@@ -26,8 +27,7 @@ from stook.document import Document
 from stook.sources import Folder
 
 if TYPE_CHECKING:
-    from stook import Catalog
-    from stook.index.writer import Writer
+    from stook.index.writing.writer import Writer
 
 _MARK = "crawl:"
 _SIGNED_IN = (Entry(True, principals.AUTHENTICATED),)
@@ -37,7 +37,8 @@ class Store:
     """One source's part of a catalog. The caller holds that source's lock."""
 
     def __init__(self, catalog: Catalog, ledger: Ledger, settings: SourceSettings) -> None:
-        self.catalog = catalog
+        # The caller's may not yet see what another process's crawl committed a moment ago.
+        self.catalog = catalog = Catalog.open(catalog.path)
         self.ledger = ledger
         self.source = settings.name
         self._readers = settings.readers_access()
