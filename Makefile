@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
 KERNELS := $(wildcard ext/stook_ext/*.pyx ext/stook_ext/*.pxd ext/stook_ext/*.h)
 
 .PHONY: build demo test lint bench clean

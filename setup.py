@@ -10,7 +10,13 @@ from setuptools import Extension, setup
 CHECKED = os.environ.get("STOOK_CHECKED") == "1"
 
 # Scores must be the same on every CPU, so products and sums are never fused.
-FLAGS = ["-O3", "-ffp-contract=off", "-fno-strict-aliasing", "-g" if CHECKED else "-g0"]
+FLAGS = [
+    "-O3",
+    "-ffp-contract=off",
+    "-fno-strict-aliasing",
+    "-Wno-unused-function",
+    "-g" if CHECKED else "-g0",
+]
 if platform.machine() in ("x86_64", "AMD64"):
     # numpy needs this level too; wider instructions are picked at run time.
     FLAGS += ["-mpopcnt", "-msse4.2"]

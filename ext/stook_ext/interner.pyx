@@ -14,6 +14,7 @@ cdef enum:
 
 cdef inline Slot slot_for(Text text, u64 seed) noexcept nogil:
     cdef Slot slot
+    slot.number = 0
     slot.head = load_first(text.data, text.size)
     slot.tail = load_first(text.data + 8, max(text.size, <size_t>8) - 8)
     if text.size > 12:

@@ -62,7 +62,7 @@ cdef class Merger:
         self.sources = <Source*>self.source_buffer.zeros(
             self.source_count * (sizeof(Source) + sizeof(Source*)))
         self.current = <Source**>(self.sources + self.source_count)
-        cdef size_t documents = borrow(lengths).size // 2, end
+        cdef i64 end, documents = borrow(lengths).size // 2
         self.encoder.start(<const u16*>borrow(lengths).data, mean_of(total_length, documents))
         cdef SegmentReader reader
         cdef Source* source = self.sources

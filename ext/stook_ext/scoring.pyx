@@ -206,15 +206,17 @@ cdef void keep_promising(Context context, int first, int chunk, const u64* docs,
 
 
 cdef int score_set(Context context, DocSet docs, const Steps* steps) except -1 nogil:
-    cdef u64 promising[CHUNK_WORDS]
+    cdef u64 promising[2][CHUNK_WORDS]
+    cdef u64* spare
     cdef Candidates batch
     cdef int cursor = 0, batches = 0
     cdef i32 pruned_at = 0
     while True:
         # The need rises quickly at first, so prune again, but ever more rarely.
         if docs.docs == NULL and context.need > pruned_at and batches & (batches - 1) == 0:
-            keep_promising(context, steps.first, steps.chunk, docs.bits, promising)
-            docs, pruned_at = bitmap_set(promising), context.need
+            spare = promising[docs.bits == promising[0]]
+            keep_promising(context, steps.first, steps.chunk, docs.bits, spare)
+            docs, pruned_at = bitmap_set(spare), context.need
         batch.size = next_docs(docs, &cursor, batch.docs)
         if batch.size == 0:
             return 0

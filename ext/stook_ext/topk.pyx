@@ -8,7 +8,9 @@ from stook_ext.layout cimport (
     CHUNK_DOCS, BestPosting, DirectoryEntry, TermRecord, best_of, directory_end, directory_of,
 )
 from stook_ext.match cimport count_matches, match, segment_bitmap
-from stook_ext.plan cimport AND, EXPANSION, OR, PHRASE, TERM, WITHOUT, Clause, Leaf, Query
+from stook_ext.plan cimport (
+    AND, EXPANSION, OR, PHRASE, TERM, WITHOUT, Clause, Leaf, Operation, Query,
+)
 from stook_ext.scoring cimport bound_chunk, bound_of, order_leaves, score_from_lead, score_matches
 from stook_ext.terms cimport SegmentReader
 from stook_ext.vector cimport BATCH, CHUNK_WORDS, simd
@@ -44,7 +46,7 @@ cdef bint needs_leaf(const Clause* clause) noexcept nogil:
     return needing == clause.count if clause.operation == OR else needing > 0
 
 
-cdef bint is_only(const Clause* clause, int operation) noexcept nogil:
+cdef bint is_only(const Clause* clause, Operation operation) noexcept nogil:
     """Whether `operation` is all that joins the leaves."""
     cdef int at
     if clause.operation in (TERM, PHRASE, EXPANSION):
@@ -118,7 +120,8 @@ cdef void raise_need(Context context, const Leaf* leaf) noexcept nogil:
     """Enough visible documents score at least so much by this term alone."""
     cdef const TermRecord* record = leaf.clause.term.record
     cdef const BestPosting* posting
-    cdef size_t at, seen = 0
+    cdef size_t seen = 0
+    cdef int at
     cdef i32 least = leaf.bound
     for at in range(record.listed if record != NULL and leaf.bound > context.need else 0):
         posting = best_of(record) + at

@@ -123,7 +123,7 @@ class Builder:
         except IndexError:
             inverter = Inverter()
         batch, memory = pending.batch, self._batch_limit * (_BUILD_FACTOR - 1)
-        tags = np.frombuffer(batch.tags, "<u8").reshape(-1, 2).copy()
+        tags = np.frombuffer(memoryview(batch.tags), "<u8").reshape(-1, 2).copy()
         table = pending.table.sections()
         built, start = [], 0
         while start < len(batch):
@@ -143,7 +143,7 @@ class Builder:
 
 def _write(folder: Path, batch: Batch, start: int, end: int, inverter: Inverter) -> Path:
     encoder = inverter.encoder
-    label_ends = np.frombuffer(batch.label_ends, "<u8")
+    label_ends = np.frombuffer(memoryview(batch.label_ends), "<u8")
     labels_start = label_ends[start - 1] if start else np.uint64(0)
     with FileWriter(folder, SUFFIX) as file:
         file.add("positions", encoder.positions)
@@ -152,7 +152,7 @@ def _write(folder: Path, batch: Batch, start: int, end: int, inverter: Inverter)
             file.add(name, data)
         file.add("lengths", inverter.lengths)
         file.add("body_ends", inverter.body_ends)
-        write_tie_keys(file, np.frombuffer(batch.tie_keys, TIE_KEY)[start:end])
+        write_tie_keys(file, np.frombuffer(memoryview(batch.tie_keys), TIE_KEY)[start:end])
         file.add("labels", memoryview(batch.labels)[labels_start : label_ends[end - 1]])
         file.add("label_ends", (label_ends[start:end] - labels_start).data)
         stored = StoredWriter(file)

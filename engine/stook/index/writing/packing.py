@@ -17,6 +17,7 @@ from stook_ext.batch import LARGEST_TEXT, Batch
 
 LONGEST_ADDRESS = 1 << 16
 
+_NO_DETAILS = (None, None, None, None)
 _UNFIT = re.compile("[\0-\x1f\ud800-\udfff]")
 _PASSWORD = re.compile(r"[^/]*//[^/?#:]*:[^/?#]*@")
 _TYPES: dict[str, tuple[type, ...]] = {
@@ -44,7 +45,7 @@ def pack(batch: Batch, document: Document, sequence: int, access: int) -> int:
     if document.source is not None or document.container is not None:
         container = _name(document, document.container)
         label = b"\0".join((address, _name(document, document.source), container))
-    if not document.author is document.size is document.language is document.properties is None:
+    if (document.author, document.size, document.language, document.properties) != _NO_DETAILS:
         details = _details(document)
     try:
         return batch.add(
