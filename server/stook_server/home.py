@@ -76,10 +76,10 @@ class Home:
                 raise unknown("catalog", name, known)
         return list(dict.fromkeys(names)) or known
 
-    def open_catalogs(self, names: Sequence[str]) -> list["stook.Catalog"]:
+    def open_catalogs(self, names: Sequence[str]) -> list[stook.Catalog]:
         return [stook.Catalog.open(self.catalogs / name) for name in self.chosen_catalogs(names)]
 
-    def open_catalog(self, name: str) -> "stook.Catalog":
+    def open_catalog(self, name: str) -> stook.Catalog:
         return self.open_catalogs([name])[0]
 
     def state_of(self, catalog: str) -> Path:

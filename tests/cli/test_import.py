@@ -1,4 +1,5 @@
 import json
+import resource
 import signal
 import time
 
@@ -136,6 +137,23 @@ def test_an_import_cannot_replace_a_crawled_document(cli, tmp_path):
     line = GOOD | {"url": (files / "pay.txt").as_uri()}
     assert "belongs to the source 'hr'" in cli("import", cli.jsonl(line), status=1).err
     assert cli.found("salaries") == ["pay.txt"]
+
+
+@pytest.mark.parametrize("room", [0, 4096])
+def test_a_failed_write_is_named_and_loses_nothing(cli, room):
+    cli.load(page("kept", "heron"))
+    lines = cli.jsonl(*(GOOD | page(f"p{number}", f"heron w{number}") for number in range(2000)))
+
+    def limit() -> None:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+
+    for catalog in "main", "new":
+        with spawn("import", lines, "--catalog", catalog, preexec_fn=limit) as process:
+            [message] = process.communicate()[1].decode().splitlines()
+        assert process.returncode == 1
+        assert str(cli.home / "catalogs" / catalog) in message
+    assert cli.found("heron") == ["kept"]
+    assert [verdict["name"] for verdict in cli.json("check")["catalogs"]] == ["main"]
 
 
 def test_standard_input(cli):

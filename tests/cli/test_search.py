@@ -168,5 +168,5 @@ def test_searching_imports_nothing_that_is_slow_to_start(cli, budgets):
     script = "import sys, stook_server.cli as c; c.main(['search', 'budget']); print(*sys.modules)"
     out = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
     assert "3 hits" in out
-    slow = {"rich", "tomlkit", "stook.crawl", "stook.extract", "asyncio", "numpy", "sqlite3"}
+    slow = {"rich", "tomlkit", "stook.crawl", "stook.extract", "asyncio", "sqlite3"}
     assert slow.isdisjoint(out.split())

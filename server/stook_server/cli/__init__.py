@@ -54,7 +54,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return error.exit_code
     except Error as error:
         complain(str(error))
-        if isinstance(error, QueryError):
+        if isinstance(error, QueryError) and error.query.strip():
             _point_at(error.query, error.position)
         return WRONG_USAGE if isinstance(error, UsageError) else FAILED
     except OSError as error:

@@ -47,7 +47,8 @@ def show_results(results: Results, offset: int, *, name_catalogs: bool) -> None:
     summary = counted(total, "hit") if total else "No hits"
     if results.hits and len(results.hits) < total:
         summary = f"{offset + 1:,} to {last:,} of {summary}"
-    say(Styled(f"{summary}.", "strong"), f" For more, add --offset {last}." if last < total else "")
+    more = f" For more, add --offset {last}." if offset < last < total else ""
+    say(Styled(f"{summary}.", "strong"), more)
 
 
 def _facts(hit: Hit, name_catalog: bool) -> str:

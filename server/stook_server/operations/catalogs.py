@@ -6,27 +6,40 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 import stook
+from stook.analysis.languages import AUTO
 from stook.errors import CatalogError
 from stook_server.home import Home, InUseError
 from stook_server.names import check_name, unknown
 from stook_server.settings.editor import edit_settings
 
 
-def create_catalog(home: Home, name: str, language: str | None = None) -> "stook.Catalog":
+def create_catalog(home: Home, name: str, language: str | None = None) -> stook.Catalog:
     """A `language` is noted in stook.toml. Without one, what stook.toml says applies."""
     check_name(name, "catalog")
     with home.using(name), edit_settings(home) as draft:
         if name in home.catalog_names():
             raise CatalogError(f"there is already a catalog named {name!r}")
         wanted = draft.settings.language_of(name) if language is None else language
-        catalog = stook.Catalog.create(home.catalogs / name, "auto" if wanted is None else wanted)
+        catalog = _create(home, name, wanted)
         if language is not None:
-            draft.put("catalogs", name, language=language)
+            draft.put("catalogs", name, language=catalog.language)
     return catalog
 
 
+def _create(home: Home, name: str, language: str | None) -> stook.Catalog:
+    """The caller holds `home.editing()`, so a folder that appears meanwhile is this call's."""
+    folder = home.catalogs / name
+    was_there = folder.exists()
+    try:
+        return stook.Catalog.create(folder, AUTO if language is None else language)
+    except BaseException:
+        if not was_there and not stook.Catalog.exists(folder):
+            shutil.rmtree(folder, ignore_errors=True)
+        raise
+
+
 @contextmanager
-def writing_to(home: Home, name: str, *, create: bool = False) -> Iterator["stook.Catalog"]:
+def writing_to(home: Home, name: str, *, create: bool = False) -> Iterator[stook.Catalog]:
     """The catalog, brought in line with stook.toml and safe from removal.
 
     One that was created for the block is removed again if the block fails and leaves it empty.
@@ -42,9 +55,9 @@ def writing_to(home: Home, name: str, *, create: bool = False) -> Iterator["stoo
             with home.editing():
                 if create and not stook.Catalog.exists(home.catalogs / name):
                     created = True
-                    stook.Catalog.create(home.catalogs / name, language or "auto")
+                    _create(home, name, language)
             catalog = home.open_catalog(name)
-            if language is not None and language != catalog.language:
+            if language is not None:
                 catalog.set_language(language)
             yield catalog
     except BaseException:

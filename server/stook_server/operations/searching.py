@@ -23,6 +23,6 @@ def viewer_for(who: Sequence[str]) -> stook.Viewer:
     return stook.Viewer(who) if who else stook.UNRESTRICTED
 
 
-def searcher_for(home: Home, catalogs: Sequence[str]) -> "stook.Searcher":
+def searcher_for(home: Home, catalogs: Sequence[str]) -> stook.Searcher:
     """Of the named catalogs, or else of all."""
     return stook.Searcher(home.open_catalogs(catalogs))

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from stook.access import principal
+from stook.analysis.languages import checked_language
 from stook.errors import UsageError
 from stook_server.names import DEFAULT_CATALOG, check_name
 
@@ -30,10 +31,6 @@ def _check_catalog(name: str) -> None:
 
 def _check_source(name: str) -> None:
     check_name(name, "source")
-
-
-def _check_language(language: str) -> None:
-    pass
 
 
 def _check_start(start: str) -> None:
@@ -74,7 +71,7 @@ Memory = Annotated[
 Seconds = Annotated[float, _must_be("a number of seconds above 0, up to 86400", gt=0, le=86_400)]
 CatalogName = Annotated[str, _must_be("a name in quotes", _check_catalog)]
 SourceName = Annotated[str, _must_be("a name in quotes", _check_source)]
-Language = Annotated[str, _must_be('"auto", "none" or a code such as "en"', _check_language)]
+Language = Annotated[str, _must_be('"auto", "none" or a code such as "en"', checked_language)]
 Encoding = Annotated[str, _must_be('an encoding such as "windows-1252"', _check_encoding)]
 Starts = Annotated[
     tuple[str, ...], _must_be('a list of paths such as ["/srv/hr"]', _check_start, min_length=1)
