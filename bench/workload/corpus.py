@@ -4,6 +4,7 @@ import gzip
 import re
 import subprocess
 import tarfile
+import unicodedata
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -24,6 +25,7 @@ PACKAGES = """
 """.split()  # noqa: SIM905
 WANTED = re.compile(r"\.(html?|pod|dict\.dz)$")
 SKIPPED = re.compile(r"/(src|_modules|_sources|translations|class-use)/|/genindex|/doc-index")
+NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 PAGE_FURNITURE = ["script", "style", "nav", "header", "footer", "noscript", "svg"]
 PASSAGE_WORDS = 100
 FEWEST_WORDS = 20
@@ -59,9 +61,20 @@ def numbered(packages: Iterable[tuple[str, list[str]]]) -> Iterator[Passage]:
     for package, bodies in packages:
         for body in bodies:
             if (digest := mmh3.hash128(body)) not in seen:
-                yield Passage(f"https://bench.invalid/{package}/{len(seen):07}", body)
+                yield Passage(
+                    f"https://bench.invalid/{package}/{len(seen):07}", without_marks(body)
+                )
                 seen.add(digest)
         progress(f"  {package}: {len(seen):,} passages so far")
+
+
+def without_marks(body: str) -> str:
+    """A combining mark or invisible joiner is part of a word to stook and ends it for the peers."""
+
+    def spaced(found: re.Match[str]) -> str:
+        return " " if unicodedata.category(found[0]) in ("Mn", "Mc", "Me", "Cf") else found[0]
+
+    return NOT_ASCII.sub(spaced, body)
 
 
 def text_of(name: str, content: bytes) -> str:

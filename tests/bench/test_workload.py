@@ -44,6 +44,11 @@ def test_a_repeated_body_is_dropped_and_urls_end_in_digits():
     ]
 
 
+def test_characters_on_which_the_tokenizers_differ_become_spaces():
+    [passage] = corpus.numbered([("a", ["a\u0305b soft\u00adhyphen café x²"])])
+    assert passage.body == "a b soft hyphen café x²"
+
+
 def test_drawn_queries_are_what_their_classes_promise():
     rng = random.Random(0)
     words = ["".join(rng.choices(string.ascii_lowercase, k=7)) for _ in range(30_000)]
