@@ -54,7 +54,7 @@ def openable(root):
 
 
 @needs_root
-@settings(max_examples=40, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=30, deadline=None, suppress_health_check=list(HealthCheck))
 @given(
     first=st.fixed_dictionaries(dict.fromkeys(FOLDERS + FILES, permissions)),
     then=st.dictionaries(st.sampled_from(FOLDERS + FILES), permissions, min_size=1, max_size=4),

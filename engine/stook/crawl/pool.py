@@ -30,6 +30,13 @@ _BOOT = (
     "import sys; sys.path[:] = sys.argv[4:]; from stook.crawl.worker import serve; "
     "serve(*map(int, sys.argv[1:4]))"
 )
+_ENVIRONMENT = {
+    # One core each; a library's thread pool would also eat the memory limit.
+    "OPENBLAS_NUM_THREADS": "1",
+    "OMP_THREAD_LIMIT": "1",
+    # Or glibc gives the heap back after each file, and faults it in again for the next.
+    "MALLOC_TOP_PAD_": str(16 << 20),
+}
 
 
 class WorkerLost(Error):
@@ -52,7 +59,7 @@ class _Process:
     def __init__(self, memory: int) -> None:
         self._socket, theirs = socket.socketpair()
         self._file_socket, their_files = socket.socketpair()
-        self._answers = self._socket.makefile("rb")
+        self._answers = self._socket.makefile("rb", BATCH_BYTES)
         descriptors = theirs.fileno(), their_files.fileno()
         arguments = map(str, (*descriptors, memory, *sys.path))
         with theirs, their_files:
@@ -62,8 +69,7 @@ class _Process:
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
-                # One core each; a library's thread pool would also eat the memory limit.
-                env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_THREAD_LIMIT": "1"},
+                env=os.environ | _ENVIRONMENT,
                 start_new_session=True,
             )
 
