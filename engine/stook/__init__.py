@@ -15,6 +15,7 @@ from stook.errors import (
 )
 from stook.index.check import check
 from stook.search.results import Hit, Results
+from stook.wire import connect, connect_async
 
 __all__ = [
     "UNRESTRICTED",
@@ -34,4 +35,6 @@ __all__ = [
     "UsageError",
     "Viewer",
     "check",
+    "connect",
+    "connect_async",
 ]

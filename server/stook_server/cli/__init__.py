@@ -8,7 +8,7 @@ import click
 
 from stook.errors import Error, QueryError, UsageError
 from stook_server.causes import cause_of
-from stook_server.cli import catalogs, crawl, importing, reports, search
+from stook_server.cli import catalogs, crawl, importing, reports, search, serve, tokens, users
 from stook_server.cli.options import FAILED, WRONG_USAGE, home_option
 from stook_server.cli.terminal import abandon, complain, flush, inert, note, width_of
 
@@ -21,6 +21,9 @@ COMMANDS = (
     reports.check,
     catalogs.catalog,
     crawl.source,
+    serve.serve,
+    users.user,
+    tokens.token,
 )
 
 

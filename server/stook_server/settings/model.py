@@ -1,28 +1,15 @@
 """Every key of stook.toml. A key is here only if it does something."""
 
-import re
-from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from stook.access import principal
 from stook.analysis.languages import checked_language
 from stook.errors import UsageError
 from stook_server.names import DEFAULT_CATALOG, check_name
-
-
-def _must_be(
-    description: str,
-    check: Callable[[Any], object] | None = None,
-    read: Callable[[str], object] | None = None,
-    **bounds: Any,
-) -> Meta:
-    """`check` gets the value, or each item of a list, and raises UsageError for a wrong one.
-
-    `read` turns text into a value, before the type and the bounds are checked.
-    """
-    return Meta(description=description, extra={"check": check, "read": read}, **bounds)
+from stook_server.settings.kinds import Count, Memory, Seconds, Size, Switch, Text, Texts, must_be
+from stook_server.settings.serving import ServerTable
 
 
 def _check_catalog(name: str) -> None:
@@ -53,39 +40,23 @@ def _check_ocr_language(language: str) -> None:
     Options(ocr_languages=(language,))
 
 
-def _read_size(text: str) -> object:
-    if found := re.fullmatch(r"([0-9]{1,12}(?:\.[0-9]+)?) ?([KMGT])(I?)B", text.upper()):
-        unit = (1024 if found[3] else 1000) ** ("KMGT".index(found[2]) + 1)
-        return round(float(found[1]) * unit)
-    return text
-
-
-Switch = Annotated[bool, _must_be("true or false")]
-Text = Annotated[str, _must_be("text in quotes")]
-Texts = Annotated[tuple[str, ...], _must_be("a list of texts in quotes")]
-Count = Annotated[int, _must_be("a whole number above 0 and below a billion", gt=0, lt=10**9)]
-Size = Annotated[int, _must_be('a size such as "512 MiB"', read=_read_size, gt=0, lt=1 << 62)]
-Memory = Annotated[
-    int, _must_be('a size of "256 MiB" or more', read=_read_size, ge=256 << 20, lt=1 << 62)
-]
-Seconds = Annotated[float, _must_be("a number of seconds above 0, up to 86400", gt=0, le=86_400)]
-CatalogName = Annotated[str, _must_be("a name in quotes", _check_catalog)]
-SourceName = Annotated[str, _must_be("a name in quotes", _check_source)]
-Language = Annotated[str, _must_be('"auto", "none" or a code such as "en"', checked_language)]
-Encoding = Annotated[str, _must_be('an encoding such as "windows-1252"', _check_encoding)]
+CatalogName = Annotated[str, must_be("a name in quotes", _check_catalog)]
+SourceName = Annotated[str, must_be("a name in quotes", _check_source)]
+Language = Annotated[str, must_be('"auto", "none" or a code such as "en"', checked_language)]
+Encoding = Annotated[str, must_be('an encoding such as "windows-1252"', _check_encoding)]
 Starts = Annotated[
-    tuple[str, ...], _must_be('a list of paths such as ["/srv/hr"]', _check_start, min_length=1)
+    tuple[str, ...], must_be('a list of paths such as ["/srv/hr"]', _check_start, min_length=1)
 ]
 OcrLanguages = Annotated[
-    tuple[str, ...], _must_be('a list such as ["eng", "fra"]', _check_ocr_language, min_length=1)
+    tuple[str, ...], must_be('a list such as ["eng", "fra"]', _check_ocr_language, min_length=1)
 ]
 Program = Annotated[
     tuple[str, ...],
-    _must_be('a program and its arguments, such as ["catdvi", "{file}"]', min_length=1),
+    must_be('a program and its arguments, such as ["catdvi", "{file}"]', min_length=1),
 ]
-Output = Annotated[str, _must_be('"text" or "html"', pattern=r"^(text|html)\Z")]
+Output = Annotated[str, must_be('"text" or "html"', pattern=r"^(text|html)\Z")]
 Principals = Annotated[
-    tuple[str, ...], _must_be('a list of principals such as ["group:staff"]', principal)
+    tuple[str, ...], must_be('a list of principals such as ["group:staff"]', principal)
 ]
 
 
@@ -139,6 +110,7 @@ class CrawlerTable(Struct, frozen=True, kw_only=True):
 
 
 class Settings(Struct, frozen=True, kw_only=True):
+    server: ServerTable = ServerTable()
     crawler: CrawlerTable = CrawlerTable()
     limits: LimitsTable = LimitsTable()
     extractors: dict[Text, ExtractorTable] = {}

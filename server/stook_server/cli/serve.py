@@ -1,0 +1,43 @@
+"""stook serve"""
+
+import click
+
+from stook_server.cli.options import home_option, json_option, open_home
+from stook_server.cli.terminal import Styled, flush, note, say_json
+from stook_server.settings.serving import MOST_WORKERS
+
+_PORT = click.IntRange(0, 65_535)
+
+
+@click.command()
+@click.option("--host", metavar="HOST", help="Address to listen on. Default: 127.0.0.1.")
+@click.option("--port", metavar="N", type=_PORT, help="Port for HTTP. Default: 8440.")
+@click.option("--rpc-port", metavar="N", type=_PORT, help="Port for msgpack. Default: 8441.")
+@click.option(
+    "--workers", metavar="N", type=click.IntRange(1, MOST_WORKERS), help="Default: one a core."
+)
+@json_option
+@home_option
+def serve(as_json: bool, **options: str | int | None) -> None:
+    """Serve the search page and the APIs, and run the crawl schedules.
+
+    The options take the place of those under [server] in stook.toml. Port 0 is any free port.
+    """
+    import sys
+
+    from stook_server.serving.supervisor import Ready, serve
+
+    def announce(ready: Ready) -> None:
+        if as_json:
+            say_json(ready)
+            flush(sys.stdout)
+            return
+        note("Search page: ", Styled(ready.http, "address"))
+        note("msgpack:     ", ", ".join(filter(None, (ready.rpc, ready.socket))))
+        if ready.link:
+            note("Sign in as the owner, who sees every document, with this link. It works once:")
+            note("  ", Styled(ready.link, "address"))
+        note(Styled("Stop with Ctrl-C.", "faint"))
+
+    given = {name: value for name, value in options.items() if value is not None}
+    serve(open_home(), given, announce)
