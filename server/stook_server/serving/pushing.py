@@ -1,0 +1,136 @@
+"""Changes that programs send. Each request is one commit: all of it, or nothing."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+
+import stook
+from stook.errors import DocumentError, UsageError
+from stook.wire import messages
+from stook_server.home import Home
+from stook_server.identity import Caller
+from stook_server.importing.dates import parse_time
+from stook_server.names import DEFAULT_CATALOG
+from stook_server.operations.catalogs import writing_to
+from stook_server.serving.catalogs import no_catalog
+
+WRITER_MEMORY = 32 << 20
+
+
+def add(home: Home, caller: Caller, request: messages.Add) -> dict[str, int]:
+    with (
+        _catalog(home, caller, request.catalog, create=True) as catalog,
+        catalog.writer(WRITER_MEMORY, threads=1) as writer,
+    ):
+        for number, pushed in enumerate(request.documents):
+            with _blaming(f"documents[{number}]"):
+                _exists(catalog, pushed.url)
+                if pushed.container:
+                    _exists(catalog, pushed.container)
+                writer.add(_document(pushed))
+    return {"added": len(request.documents)}
+
+
+def delete(home: Home, caller: Caller, request: messages.Delete) -> dict[str, int]:
+    deleted = set()
+    with (
+        _catalog(home, caller, request.catalog) as catalog,
+        catalog.writer(WRITER_MEMORY, threads=1) as writer,
+    ):
+        for number, url in enumerate(request.urls):
+            with _blaming(f"urls[{number}]"):
+                if _exists(catalog, url):
+                    deleted.add(url)
+                writer.delete(url)
+    return {"deleted": len(deleted)}
+
+
+def set_access(home: Home, caller: Caller, request: messages.SetAccess) -> dict[str, int]:
+    changed = set()
+    with (
+        _catalog(home, caller, request.catalog) as catalog,
+        catalog.writer(WRITER_MEMORY, threads=1) as writer,
+    ):
+        for number, document in enumerate(request.documents):
+            with _blaming(f"documents[{number}]"):
+                if _exists(catalog, document.url):
+                    changed.add(document.url)
+                writer.set_access(document.url, _access(document))
+    return {"changed": len(changed)}
+
+
+def notify(home: Home, caller: Caller, request: messages.Notify) -> dict[str, int]:
+    from stook_server.operations import crawling
+
+    crawling.notify(home, request.urls)
+    return {"queued": len(request.urls)}
+
+
+@contextmanager
+def _catalog(
+    home: Home, caller: Caller, name: str, create: bool = False
+) -> Iterator[stook.Catalog]:
+    """Only a catalog that the owner has named somewhere is created, so a slip makes none."""
+    known = set(home.catalog_names())
+    if create:
+        known |= {DEFAULT_CATALOG, *home.settings().catalogs, *(caller.catalogs or ())}
+    if caller.catalogs is not None:
+        known &= caller.catalogs
+    if name not in known:
+        raise no_catalog(name, sorted(known))
+    with writing_to(home, name, create=create) as catalog:
+        yield catalog
+
+
+@contextmanager
+def _blaming(place: str) -> Iterator[None]:
+    try:
+        yield
+    except UsageError as error:
+        raise DocumentError(f"{place}: {error}") from None
+
+
+def _exists(catalog: stook.Catalog, url: str) -> bool:
+    """Refuses a document that a source owns."""
+    listing = catalog.listing(url)
+    if listing and listing.source:
+        raise UsageError(
+            f"{url} belongs to the source {listing.source!r}, which alone may change it; "
+            "use notify to have it crawled again"
+        )
+    return listing is not None
+
+
+def _document(pushed: messages.Pushed) -> stook.Document:
+    return stook.Document(
+        url=pushed.url,
+        title=pushed.title or "",
+        body=pushed.body or "",
+        access=_access(pushed),
+        properties=pushed.properties,
+        modified=_time(pushed.modified),
+        author=pushed.author,
+        size=pushed.size,
+        language=pushed.language or None,
+        container=pushed.container,
+    )
+
+
+def _time(value: object) -> datetime | None:
+    if value is None or isinstance(value, datetime):
+        return value
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        raise UsageError('"modified" must be a time such as "2026-03-02T09:15:00Z"')
+    return parse_time(value)
+
+
+def _access(document: messages.Permitted) -> stook.Access:
+    if document.gates is not None:
+        if document.allow is not None or document.deny is not None:
+            raise UsageError('it has "gates", so it cannot have "allow" or "deny" too')
+        return stook.Access(
+            [(verdict == "allow", name) for verdict, name in gate] for gate in document.gates
+        )
+    if document.allow is None:
+        raise UsageError('it has no "allow", so nothing says who may read it')
+    return stook.Access.of(allow=document.allow, deny=document.deny or ())
