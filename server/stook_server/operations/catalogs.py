@@ -10,6 +10,7 @@ from stook.analysis.languages import AUTO
 from stook.errors import CatalogError
 from stook_server.home import Home, InUseError
 from stook_server.names import check_name, unknown
+from stook_server.operations.searching import apply_to
 from stook_server.settings.editor import edit_settings
 
 
@@ -44,7 +45,7 @@ def writing_to(home: Home, name: str, *, create: bool = False) -> Iterator[stook
 
     One that was created for the block is removed again if the block fails and leaves it empty.
     """
-    language = home.settings().language_of(name)
+    settings = home.settings()
     if name not in (known := home.catalog_names()):
         if not create:
             raise unknown("catalog", name, known)
@@ -55,10 +56,9 @@ def writing_to(home: Home, name: str, *, create: bool = False) -> Iterator[stook
             with home.editing():
                 if create and not stook.Catalog.exists(home.catalogs / name):
                     created = True
-                    _create(home, name, language)
+                    _create(home, name, settings.language_of(name))
             catalog = home.open_catalog(name)
-            if language is not None:
-                catalog.set_language(language)
+            apply_to(catalog, settings)
             yield catalog
     except BaseException:
         if created:

@@ -78,7 +78,7 @@ def _for_library(home: Home, settings: Settings, name: str) -> crawl.SourceSetti
         extractors=tuple(_command(home, each) for each in settings.extractors.values()),
         limits=Limits(**limits),
         **of_process,
-        **_stated(settings.crawler),
+        **{k: v for k, v in _stated(settings.crawler).items() if k != "crawls_at_once"},
     )
 
 

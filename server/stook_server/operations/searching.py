@@ -6,6 +6,13 @@ import stook
 from stook.access import principal
 from stook.errors import UsageError
 from stook_server.home import Home
+from stook_server.settings import Settings
+
+
+def apply_to(catalog: stook.Catalog, settings: Settings) -> None:
+    """Make the catalog follow stook.toml."""
+    if (language := settings.language_of(catalog.name)) is not None:
+        catalog.set_language(language)
 
 
 def viewer_for(who: Sequence[str]) -> stook.Viewer:

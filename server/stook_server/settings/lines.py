@@ -1,10 +1,11 @@
 """Which lines of a TOML file say what. Neither tomllib nor tomlkit keeps that."""
 
 import tomllib
+from bisect import bisect_left
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-Keys = tuple[str, ...]
+from stook_server.settings.kinds import Keys
 
 
 class Statement(NamedTuple):
@@ -14,14 +15,6 @@ class Statement(NamedTuple):
     text: str
     content: dict[str, Any]
     """What it defines, from the top of the file."""
-
-    def defines(self, keys: Keys) -> bool:
-        content: Any = self.content
-        for key in keys:
-            if not isinstance(content, dict) or key not in content:
-                return False
-            content = content[key]
-        return True
 
     def sole_path(self) -> Keys:
         """The keys under which all that it defines lies."""
@@ -55,4 +48,26 @@ def statements(text: str) -> Iterator[Statement]:
 
 
 def line_of(keys: Keys, text: str) -> int:
-    return next((each.line for each in statements(text) if each.defines(keys)), 1)
+    """The first line by whose end the setting exists."""
+    found = list(statements(text))
+    texts = [each.text for each in found]
+    place = bisect_left(range(len(found)), True, key=lambda n: _has("".join(texts[: n + 1]), keys))
+    if place == len(found):
+        return line_of(keys[:-1], text) if keys else 1
+    so_far = "".join(texts[:place])
+    if any(isinstance(key, int) for key in keys):  # it may be an inline table in a long list
+        for number, line in enumerate(texts[place].split("\n"), found[place].line):
+            so_far += line + "\n"
+            if _has(so_far, keys) or _has(so_far + "]", keys):
+                return number
+    return found[place].line
+
+
+def _has(text: str, keys: Keys) -> bool:
+    try:
+        content: Any = tomllib.loads(text)
+        for key in keys:
+            content = content[key]
+    except (tomllib.TOMLDecodeError, LookupError, TypeError):
+        return False
+    return True

@@ -2,15 +2,15 @@
 
 import re
 from pathlib import Path
+from types import UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
 
 import msgspec
 
 from stook.errors import UsageError
 from stook_server.names import nearest
+from stook_server.settings.kinds import Fault, Keys
 from stook_server.settings.model import Settings
-
-Keys = tuple[str, ...]
 
 
 class SettingsError(UsageError):
@@ -21,12 +21,6 @@ class SettingsError(UsageError):
         self.line = line
         self.cause = cause
         self.keys = keys
-
-
-class _Fault(Exception):
-    def __init__(self, keys: Keys, cause: str) -> None:
-        self.keys = keys
-        self.cause = cause
 
 
 def read_settings(path: Path) -> Settings:
@@ -57,7 +51,7 @@ def parse_settings(text: str, path: Path) -> Settings:
         raise _syntax_error(str(error), text, path) from None
     except RecursionError:
         raise UsageError(f"{path}: its lists or tables are nested too deeply") from None
-    except _Fault as fault:
+    except Fault as fault:
         from stook_server.settings.lines import line_of
 
         raise SettingsError(path, line_of(fault.keys, text), fault.cause, fault.keys) from None
@@ -80,15 +74,20 @@ def _syntax_error(message: str, text: str, path: Path) -> SettingsError:
 
 
 def _convert(value: object, kind: Any, keys: Keys) -> Any:
-    if get_origin(kind) is Union:  # with None, which TOML cannot spell
-        kind = get_args(kind)[0]
+    kind = _required(kind)
     if get_origin(kind) is Annotated:
         return _setting(value, kind, keys)
-    if not isinstance(value, dict):
-        header = _header(keys[:1], Settings.__annotations__[keys[0]])
-        raise _Fault(keys, f"{keys[-1]} must be a table, or in one, that starts with {header}")
-    if _is_named(kind):
+    if not isinstance(value, list if get_origin(kind) is tuple else dict):
+        raise _no_table(keys, _header(keys, kind))
+    if isinstance(value, list):
+        table_kind = get_args(kind)[0]
+        return tuple(_convert(each, table_kind, (*keys, n)) for n, each in enumerate(value))
+    assert isinstance(value, dict)
+    if get_origin(kind) is dict:
         name_kind, table_kind = get_args(kind)
+        for name, table in value.items():
+            if hasattr(table_kind, "__struct_fields__") and not isinstance(table, dict):
+                raise _no_table((*keys, name), _header(keys, kind))
         return {
             _setting(name, name_kind, (*keys, name)): _convert(table, table_kind, (*keys, name))
             for name, table in value.items()
@@ -96,23 +95,47 @@ def _convert(value: object, kind: Any, keys: Keys) -> Any:
     return _table(value, kind, keys)
 
 
+def _no_table(keys: Keys, header: str) -> Fault:
+    return Fault(keys, f"{_last(keys)} must be a table, or in one, that starts with {header}")
+
+
+def _required(kind: Any) -> Any:
+    """Without None, which TOML cannot spell."""
+    return get_args(kind)[0] if get_origin(kind) in (Union, UnionType) else kind
+
+
+def _fields(kind: Any) -> dict[str, str]:
+    """The attribute for each key."""
+    return dict(zip(kind.__struct_encode_fields__, kind.__struct_fields__, strict=True))
+
+
+def kinds_in(table: Any) -> dict[str, Any]:
+    """By key."""
+    kinds = {
+        n: k for base in table.__mro__ for n, k in getattr(base, "__annotations__", {}).items()
+    }
+    return {key: _required(kinds[name]) for key, name in _fields(table).items()}
+
+
 def _table(table: dict[str, object], kind: Any, keys: Keys) -> object:
-    kinds = kind.__annotations__
+    kinds, names = kinds_in(kind), _fields(kind)
     values = {}
     for key, value in table.items():
         if key not in kinds:
-            place = f" in {_header(keys)}" if keys else ""
-            cause = f"unknown key {key!r}{place}; the nearest known key is {nearest(key, kinds)!r}"
-            raise _Fault((*keys, key), cause + _home_of(key))
-        values[key] = _convert(value, kinds[key], (*keys, key))
+            cause = f"unknown key {key!r}" + (f" in {_header(keys)}" if keys else "")
+            if kinds:
+                cause += f"; the nearest known key is {nearest(key, kinds)!r}"
+            raise Fault((*keys, key), cause + _home_of(key))
+        values[names[key]] = _convert(value, kinds[key], (*keys, key))
     try:
         return kind(**values)
     except UsageError as error:
-        raise _Fault(keys, f"{_header(keys)} {error}") from None
+        joint = " " if re.match(r"(has|needs|can|is|must|names)\b", str(error)) else ": "
+        raise Fault(keys, f"{_header(keys)}{joint}{error}") from None
     except TypeError:
-        required = (field.name for field in msgspec.structs.fields(kind) if field.required)
-        missing = next(name for name in required if name not in values)
-        raise _Fault(keys, f"{_header(keys)} needs the key {missing!r}") from None
+        required = (f.encode_name for f in msgspec.structs.fields(kind) if f.required)
+        missing = next(key for key in required if key not in table)
+        raise Fault(keys, f"{_header(keys)} needs the key {missing!r}") from None
 
 
 def _setting(value: object, kind: Any, keys: Keys) -> object:
@@ -126,26 +149,27 @@ def _setting(value: object, kind: Any, keys: Keys) -> object:
     except msgspec.ValidationError:
         given = msgspec.json.encode(value).decode()
         given = str(value) if given == "null" else given  # inf and nan
-        raise _Fault(keys, f"{keys[-1]} must be {meta.description}, not {given:.60}") from None
+        raise Fault(keys, f"{_last(keys)} must be {meta.description}, not {given:.60}") from None
     except UsageError as error:
-        raise _Fault(keys, str(error)) from None
+        raise Fault(keys, str(error)) from None
     return setting
 
 
-def _is_named(kind: object) -> bool:
-    """Whether it is a set of tables with names of the user's choosing."""
-    origin: object = get_origin(kind)
-    return origin is dict
+def _last(keys: Keys) -> str:
+    return next(key for key in reversed(keys) if isinstance(key, str))
 
 
 def _header(keys: Keys, kind: Any = object) -> str:
-    return f"[{'.'.join(keys)}{'.NAME' if _is_named(kind) else ''}]"
+    path = ".".join(key for key in keys if isinstance(key, str))
+    if get_origin(kind) is tuple or (keys and isinstance(keys[-1], int)):
+        return f"[[{path}]]"
+    return f"[{path}{'.NAME' if get_origin(kind) is dict else ''}]"
 
 
 def _home_of(key: str) -> str:
     """A pointer to the table that does have `key`."""
-    for name, kind in Settings.__annotations__.items():
-        table = get_args(kind)[1] if _is_named(kind) else kind
-        if key in table.__annotations__:
-            return f", and {key!r} belongs in {_header((name,), kind)}"
+    for name, kind in kinds_in(Settings).items():
+        for table in get_args(kind) or [kind]:
+            if hasattr(table, "__struct_fields__") and key in _fields(table):
+                return f", and {key!r} belongs in {_header((name,), kind)}"
     return ""

@@ -57,8 +57,8 @@ class Rule(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     account: str | None = None
     queries: bool = True
     """False: those of its addresses that have a query string are excluded."""
-    number: int | None = None
-    """What messages call it. None: its place in the list."""
+    name: str | None = None
+    """What messages call it. None: "rule" and its place in the list."""
 
     def __post_init__(self) -> None:
         if bool(self.match) == bool(self.regex):
@@ -224,7 +224,7 @@ _DOES = {"include": "includes it", "exclude": "excludes it", "follow": "takes on
 
 
 def _cite(rule: Rule, place: int, does: str) -> str:
-    return f"rule {rule.number or place} ({rule.match or rule.regex}) {does}"
+    return f"{rule.name or f'rule {place}'} ({rule.match or rule.regex}) {does}"
 
 
 def _ending(name: str, extensions: Iterable[str]) -> list[str]:
