@@ -1,0 +1,119 @@
+"""Hands out a crawled file, to someone who may find it and may also read it at this moment."""
+
+import io
+import unicodedata
+from collections.abc import AsyncIterator
+from typing import NamedTuple, cast
+from urllib.parse import quote
+
+from starlette.responses import Response, StreamingResponse
+from starlette.types import Receive, Scope, Send
+
+import stook
+from stook.sources import Item
+from stook.sources.local import LocalSource
+from stook_server.identity import Caller
+from stook_server.operations.sources import start_addresses
+from stook_server.serving.service import Service
+from stook_server.settings import Settings, SourceTable
+from stook_server.web.api.operations import Download
+from stook_server.web.exchange import PRIVATE, NotFoundError
+
+CHUNK_BYTES = 256 << 10
+
+
+class Original(NamedTuple):
+    address: str
+    """Of the file: for a member, of its archive or mailbox."""
+    source: SourceTable
+
+
+def original_of(service: Service, settings: Settings, hit: stook.Hit) -> Original | None:
+    """Only what a source has crawled has one: anyone who may push can make up a file: address."""
+    if not hit.address.startswith("file:"):
+        return None
+    listing = service.catalogs.open(hit.catalog).listing(hit.address)
+    if listing is None or listing.source not in settings.sources:
+        return None
+    return Original(listing.container or listing.url, settings.sources[listing.source])
+
+
+async def download(service: Service, caller: Caller, request: Download) -> Response:
+    """Raises NotFoundError for every refusal, whatever its reason."""
+    settings = service.settings
+
+    def find(
+        searcher: stook.Searcher, viewer: stook.Viewer, request: Download, _: float
+    ) -> Original | None:
+        preview = searcher.preview(request.url, viewer=viewer, catalog=request.catalog)
+        return original_of(service, settings, preview.hit) if preview else None
+
+    if (original := await service.read("preview", find, caller, request)) is None:
+        raise NotFoundError
+    source = await service.run(_source_of, service, original)
+    try:
+        # Below a limit of -1 nothing is read yet: the file comes open, with its permissions.
+        (item,) = await source.fetch([original.address], limit=-1)
+        if not isinstance(item, Item):
+            raise NotFoundError
+        readers = original.source.readers
+        access = item.inherited & item.own if readers is None else stook.Access.of(allow=readers)
+        if not _admits(access, service.viewer_for(caller, request.viewer)):
+            raise NotFoundError
+        return _Attachment(service, source, item)
+    except BaseException:
+        await source.close()
+        raise
+
+
+def _source_of(service: Service, original: Original) -> LocalSource:
+    home, table = service.home, original.source
+    starts = [s for s in start_addresses(home, table) if s.lower().startswith(("/", "file:"))]
+    never = [home.path, home.settings_file, *home.catalog_folders()]
+    try:
+        source = LocalSource(starts, never, has_readers=table.readers is not None)
+    except (stook.UsageError, OSError):
+        raise NotFoundError from None
+    if not any(f"{original.address}/".startswith(f"{start}/") for start in source.starts):
+        raise NotFoundError
+    return source
+
+
+def _admits(access: stook.Access, viewer: stook.Viewer) -> bool:
+    held = viewer.principals
+    return viewer == stook.UNRESTRICTED or all(
+        next((allow for allow, name in gate if name in held), False) for gate in access.gates
+    )
+
+
+class _Attachment(StreamingResponse):
+    """Never of its own type, so that no crawled file becomes a page or a script of this origin."""
+
+    def __init__(self, service: Service, source: LocalSource, item: Item) -> None:
+        self._service, self._source, self._item = service, source, item
+        # A direction override could make "fdp.exe" read as "exe.pdf".
+        name = "".join("_" if unicodedata.category(c) in ("Cc", "Cf") else c for c in item.name)
+        plain = "".join(c if c.isascii() and c not in '"\\%;' else "_" for c in name)
+        names = f"filename=\"{plain}\"; filename*=UTF-8''{quote(name, safe='')}"
+        headers = {
+            "content-length": str(item.size),
+            "content-disposition": f"attachment; {names}",
+            "content-security-policy": "default-src 'none'; sandbox",
+            "cross-origin-resource-policy": "same-origin",
+        }
+        super().__init__(self._chunks(), headers=headers, media_type="application/octet-stream")
+        self.raw_headers += PRIVATE
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        self._left = 0 if scope["method"] == "HEAD" else self._item.size
+        try:
+            await super().__call__(scope, receive, send)
+        finally:
+            await self._source.close()
+
+    async def _chunks(self) -> AsyncIterator[bytes]:
+        read, size = cast(io.FileIO, self._item.data).read, CHUNK_BYTES
+        # A file that has shrunk ends the answer short of its length, which the client notices.
+        while self._left and (chunk := await self._service.run(read, min(self._left, size))):
+            self._left -= len(chunk)
+            yield chunk

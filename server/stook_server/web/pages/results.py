@@ -1,0 +1,112 @@
+"""The first page and the results."""
+
+from typing import NamedTuple
+
+from starlette.responses import Response
+
+import stook
+from stook.wire import messages
+from stook_server.web.pages import refiners
+from stook_server.web.pages.asked import DATE, LAST_PAGE, Asked
+from stook_server.web.pages.cards import Card, Cards, Choice
+from stook_server.web.pages.finding import Finder, Found
+from stook_server.web.pages.labels import orders
+from stook_server.web.pages.paging import pager
+from stook_server.web.pages.visit import Visit
+from stook_server.web.pages.wording import Wording
+
+
+class Instead(NamedTuple):
+    label: str
+    asked: Asked
+    cards: list[Card]
+
+
+async def home(visit: Visit) -> Response:
+    asked = Asked.of(visit.parameters)
+    searcher = visit.service.searcher_for(visit.caller, asked.catalogs)
+    scopes = [Choice(name, asked.link(scope=name)) for name in searcher.scopes]
+    return visit.render("home.html", scopes=scopes, kept=asked.kept())
+
+
+async def embed(visit: Visit) -> Response:
+    visit.caller.require("search")
+    return visit.render("embed.html", origin=visit.origin)
+
+
+async def search(visit: Visit) -> Response:
+    service, caller, t = visit.service, visit.caller, visit.words
+    asked = Asked.of(visit.parameters)
+    if asked.is_empty:
+        return await home(visit)
+    searcher = service.searcher_for(caller, asked.catalogs)
+    found = await _find(visit, searcher, asked)
+    if asked.page > 1 and not found.cards:
+        return visit.redirect(asked.link(page=1))
+    last_page = min(found.last_page, LAST_PAGE)
+    return visit.render(
+        "results.html",
+        400 if found.fault else 200,
+        asked=asked,
+        total=found.total,
+        cards=found.cards,
+        best_bets=found.best_bets,
+        missing=found.missing,
+        fault=found.fault,
+        pages=pager(asked.page, last_page, lambda number: asked.link(page=number)),
+        correction=found.suggestion
+        and Choice(found.suggestion, asked.link(query=found.suggestion)),
+        offers=_offers(t, asked, found),
+        instead=_instead(t, found),
+        chips=list(refiners.chips(t, asked, found)),
+        refiners=list(refiners.refiners(t, asked, found, service.catalogs_for(caller))),
+        **({} if asked.like else _menus(t, asked, searcher)),
+    )
+
+
+async def _find(visit: Visit, searcher: stook.Searcher, asked: Asked) -> Found:
+    service, caller = visit.service, visit.caller
+    cards, zone = Cards(visit), visit.words.zone.key
+    everywhere = searcher
+    if len(service.catalogs_for(caller)) <= stook.catalog.MOST_CATALOGS:
+        everywhere = service.searcher_for(caller)
+
+    def find(chosen: stook.Searcher, viewer: stook.Viewer, _: object, seconds: float) -> Found:
+        return Finder(chosen, everywhere, viewer, zone, seconds, cards.of).find(asked)
+
+    request = messages.Reading(catalogs=asked.catalogs)
+    return await service.read("similar" if asked.like else "search", find, caller, request)
+
+
+def _menus(t: Wording, asked: Asked, searcher: stook.Searcher) -> dict[str, list[Choice]]:
+    def menu(field: str, options: list[tuple[str, str]]) -> list[Choice]:
+        current = getattr(asked, field)
+        labels = {current: current} | dict(options)
+        values = dict.fromkeys([*dict(options), current])
+        return [Choice(labels[v], asked.link(**{field: v}), v == current) for v in values]
+
+    groupable = [name for name in searcher.refinable if name not in (DATE, "size")]
+    groups = [(name, t("group.by", name=t.property(name).lower())) for name in groupable]
+    scopes = [(name, name) for name in searcher.scopes]
+    return {
+        "sorts": menu("sort", orders(t, list(searcher.sortable))),
+        "groups": menu("group", [("", t("group.none")), *groups]),
+        "scopes": menu("scope", [("", t("results.everything")), *scopes]) if scopes else [],
+    }
+
+
+def _offers(t: Wording, asked: Asked, found: Found) -> list[Choice]:
+    if found.fault and asked.match != "any":
+        return [Choice(t("nothing.as_words"), asked.link(match="any", dialect="kql"))]
+    return [
+        Choice(t(f"nothing.{way}"), other.link(), count=total)
+        for way, other, total in found.alternatives
+        if way != "corrected"  # "did you mean" offers that
+    ]
+
+
+def _instead(t: Wording, found: Found) -> Instead | None:
+    if not found.instead:
+        return None
+    way, other, _ = found.alternatives[0]
+    return Instead(t(f"nothing.instead_{way}", query=other.query), other, found.instead)
