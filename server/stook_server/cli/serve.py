@@ -1,9 +1,11 @@
 """stook serve"""
 
+import sys
+
 import click
 
-from stook_server.cli.options import home_option, json_option, open_home
-from stook_server.cli.terminal import Styled, flush, note, say_json
+from stook_server.cli.options import command_for, home_option, json_option, open_home
+from stook_server.cli.terminal import Styled, flush, inert, is_terminal, note, say_json
 from stook_server.settings.serving import MOST_WORKERS
 
 _PORT = click.IntRange(0, 65_535)
@@ -23,7 +25,7 @@ def serve(as_json: bool, **options: str | int | None) -> None:
 
     The options take the place of those under [server] in stook.toml. Port 0 is any free port.
     """
-    import sys
+    import logging
 
     from stook_server.serving.supervisor import Ready, serve
 
@@ -37,7 +39,19 @@ def serve(as_json: bool, **options: str | int | None) -> None:
         if ready.link:
             note("Sign in as the owner, who sees every document, with this link. It works once:")
             note("  ", Styled(ready.link, "address"))
+        else:
+            note(f"To sign in as the owner, run `{command_for('user', 'owner-link')}`.")
         note(Styled("Stop with Ctrl-C.", "faint"))
 
+    class Formatter(logging.Formatter):
+        def formatMessage(self, record: logging.LogRecord) -> str:
+            return inert(super().formatMessage(record))
+
+        def format(self, record: logging.LogRecord) -> str:
+            return "\n  ".join(map(inert, super().format(record).split("\n")))
+
+    handler = logging.StreamHandler()
+    handler.setFormatter(Formatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    logging.basicConfig(level=logging.INFO, handlers=[handler])
     given = {name: value for name, value in options.items() if value is not None}
-    serve(open_home(), given, announce)
+    serve(open_home(), given, announce, attended=is_terminal(sys.stderr))

@@ -55,10 +55,8 @@ class Tokens:
                 sorted({check_name(catalog, "catalog") for catalog in catalogs}),
                 datetime.now(UTC).replace(microsecond=0),
             )
-            described = msgspec.json.encode(token).decode()
-            self._database.rows(
-                "INSERT INTO tokens VALUES (?,?,?)", name, digest(secret), described
-            )
+            text = msgspec.json.encode(token).decode()
+            self._database.rows("INSERT INTO tokens VALUES (?,?,?)", name, digest(secret), text)
         return secret
 
     def all(self) -> list[Token]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
+from urllib.parse import urlsplit
 
 from stook.errors import Error
 from stook_server.home import Home
@@ -43,8 +44,6 @@ def page_address(server: ServerTable) -> str:
 
 def host_names(server: ServerTable) -> frozenset[str]:
     """What a Host header may say: in lower case, with no port, IPv6 in brackets."""
-    from urllib.parse import urlsplit
-
     own = os.uname().nodename if is_wildcard(server.host) else server.host
     named = own, urlsplit(page_address(server)).hostname or own, "localhost", "127.0.0.1", "::1"
     return frozenset(name.lower() for name in (*map(bracketed, named), *server.hosts))

@@ -61,6 +61,9 @@ class Metrics:
     def connected(self, interface: str, change: int) -> None:
         self._own[_CONNECTIONS[interface]] += change
 
+    def workers(self) -> int:
+        return int(self._sum(_ALIVE))
+
     def connections(self) -> int:
         return int(sum(map(self._sum, _CONNECTIONS.values())))
 
@@ -108,5 +111,5 @@ class Metrics:
         for catalog, number in documents.items():
             held.add_metric([catalog], number)
         yield from (requests, seconds, refused, connections, held)
-        yield Gauge("stook_workers", "Workers that are serving.", self._sum(_ALIVE))
+        yield Gauge("stook_workers", "Workers that are serving.", self.workers())
         yield Counter("stook_worker_starts", "Workers started.", self._sum(_STARTS))

@@ -25,6 +25,7 @@ from stook_server.serving.catalogs import Catalogs
 from stook_server.serving.metrics import Metrics
 from stook_server.serving.pools import Pool
 from stook_server.serving.reading import Answer
+from stook_server.serving.stamps import stamp_of
 from stook_server.settings import Settings, SettingsError
 
 FRESH_SECONDS = 0.4
@@ -55,19 +56,26 @@ def wrong_request(error: Exception) -> UsageError:
 
 
 class Service:
-    """`fixed` holds the [server] settings that the listeners were started with."""
+    """`fixed` holds the [server] settings that the listeners were started with.
+
+    `earlier` settings stand in if stook.toml is wrong at the moment.
+    """
 
     def __init__(
-        self, home: Home, fixed: Mapping[str, Any] | None = None, metrics: Metrics | None = None
+        self,
+        home: Home,
+        fixed: Mapping[str, Any] | None = None,
+        metrics: Metrics | None = None,
+        earlier: Settings | None = None,
     ) -> None:
         self.home = home
         self.accounts = Accounts(home)
         self.metrics = metrics or Metrics()
         self.catalogs = Catalogs(home)
         self._fixed = fixed or {}
-        self._stamp = self._settings_stamp()
-        self._adopt(home.settings())
-        self._stale_at = monotonic() + FRESH_SECONDS
+        self._adopt(earlier or home.settings())
+        self._stamp: object = ()
+        self._stale_at = 0.0
         self._tokens: dict[str, Caller] = {}
         self._sessions: dict[str, Caller] = {}
         self._searches = Pool("slow searches", threads=32, most=256)
@@ -85,7 +93,7 @@ class Service:
     @property
     def settings(self) -> Settings:
         """The last stook.toml that was right. It is the same object until the file changes."""
-        self._freshen()
+        self.refresh()
         return self._settings
 
     def _adopt(self, settings: Settings) -> None:
@@ -97,31 +105,23 @@ class Service:
         self.hosts = addresses.host_names(server)
         self.secure = bool(server.tls_certificate or server.proxy_provides_tls)
 
-    def _settings_stamp(self) -> object:
-        try:
-            found = self.home.settings_file.stat()
-        except OSError:
-            return None
-        return found.st_ino, found.st_ctime_ns, found.st_size
-
-    def _freshen(self) -> None:
+    def refresh(self) -> None:
         if (now := monotonic()) < self._stale_at:
             return
         self._stale_at = now + FRESH_SECONDS
         self._tokens, self._sessions = {}, {}
-        try:
+        with suppress(OSError):
             self.catalogs.refresh()
-            if (stamp := self._settings_stamp()) != self._stamp:
-                self._stamp = stamp
+        if (stamp := stamp_of(self.home.settings_file)) != self._stamp:
+            self._stamp = stamp
+            with suppress(Error, OSError):  # the supervisor reports it
                 self._adopt(self.home.settings())
-        except (Error, OSError) as error:
-            log.warning("keeping the earlier settings: %s", error)
 
     # Who is asking
 
     def caller_for_token(self, token: str | None) -> Caller:
         """With no token, a visitor if `anonymous` is set. Otherwise raises UnauthorizedError."""
-        self._freshen()
+        self.refresh()
         if token is None:
             if self._settings.server.anonymous:
                 return VISITOR
@@ -133,7 +133,7 @@ class Service:
         return caller
 
     def caller_for_session(self, secret: str) -> Caller | None:
-        self._freshen()
+        self.refresh()
         if caller := self._sessions.get(secret) or self.accounts.sessions.caller(secret):
             self._sessions[secret] = caller
         return caller
@@ -162,7 +162,7 @@ class Service:
         return _viewer(named)
 
     def catalogs_for(self, caller: Caller) -> tuple[str, ...]:
-        self._freshen()
+        self.refresh()
         return self.catalogs.names_for(caller)
 
     def searcher_for(self, caller: Caller, catalogs: Sequence[str] | None = None) -> stook.Searcher:
@@ -277,7 +277,7 @@ class Service:
 
     async def metrics_text(self) -> bytes:
         """Summed over the workers. It counts hidden documents, so it is for administrators."""
-        self._freshen()
+        self.refresh()
         documents = {}
         for name in self.catalogs.names:
             with suppress(Error):

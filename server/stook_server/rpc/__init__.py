@@ -1,0 +1,1 @@
+"""The server's side of the msgpack protocol, which docs/protocol.md describes."""

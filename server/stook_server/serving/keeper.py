@@ -1,0 +1,50 @@
+"""The process beside the workers. It runs the schedules, and makes catalogs follow stook.toml."""
+
+import logging
+import os
+import signal
+import threading
+
+from stook.errors import Error
+from stook_server.home import Home
+from stook_server.serving.stamps import stamp_of
+
+WATCH_SECONDS = 0.25
+NICENESS = 5
+
+log = logging.getLogger("stook")
+
+
+def run_keeper(home: Home, lifeline: int) -> None:
+    """Until SIGTERM, or until the descriptor `lifeline` comes to its end."""
+    stop = threading.Event()
+
+    def hold_lifeline() -> None:
+        os.read(lifeline, 1)
+        stop.set()
+
+    os.nice(NICENESS)  # searches come before crawls
+    signal.signal(signal.SIGTERM, lambda *_: threading.Thread(target=stop.set).start())
+    threading.Thread(target=hold_lifeline, daemon=True).start()
+    threading.Thread(target=_follow_settings, args=(home, stop), daemon=True).start()
+    try:
+        from stook_server.scheduler import run_schedules
+    except ImportError:
+        stop.wait()
+        return
+    run_schedules(home, stop)
+
+
+def _follow_settings(home: Home, stop: threading.Event) -> None:
+    from stook_server.operations import searching
+
+    applied = None
+    while not stop.is_set():
+        if (stamps := (stamp_of(home.settings_file), stamp_of(home.catalogs))) != applied:
+            applied = stamps
+            try:
+                if hasattr(searching, "apply_settings"):
+                    searching.apply_settings(home)
+            except (Error, OSError) as error:
+                log.warning("cannot apply stook.toml to the catalogs: %s", error)
+        stop.wait(WATCH_SECONDS)
