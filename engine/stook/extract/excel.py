@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from stook.extract import drawings, oxide
 from stook.extract.content import Content
 from stook.extract.decoding import code_page
+from stook.extract.fields import moniker_targets
 from stook.extract.ole import attach_storage
 from stook.extract.reading import Reading
 from stook.extract.storage import Storage
@@ -28,6 +29,8 @@ def read(content: Content, out: Reading) -> None:
     oxide.write_text(content.data, "xls", out)
     with out.part("its headers and text boxes"):
         out.write("\n".join(_floating_text(root.read("workbook") or root.read("book"), out)))
+    if links := out.links():
+        links.targets += moniker_targets(root.read("workbook"))
     for storage in root.storages("mbd"):
         attach_storage(storage, out)
 

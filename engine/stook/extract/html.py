@@ -2,19 +2,26 @@
 
 import re
 
-from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
+from stook.extract import hyperlinks
 from stook.extract.content import Content
 from stook.extract.decoding import decode
 from stook.extract.reading import Reading
 
-_UNSEEN = "head,title,script,style,template,noembed,noframes,iframe,datalist,rp,xml,[hidden]"
+MARGIN_MARK = "\x1e"
+"""A line of its own between a page's text and that of its navigation and footers."""
+
+_UNSEEN = ["head", "title", "script", "style", "template", "noembed", "noframes", "iframe"]
+_UNSEEN += ["datalist", "rp", "xml"]
 _BLOCKS = (
-    "address,article,aside,blockquote,br,button,caption,center,dd,details,dialog,div,dl,dt,"
-    "fieldset,figcaption,figure,footer,form,h1,h2,h3,h4,h5,h6,header,hr,label,legend,li,main,nav,"
-    "ol,option,p,pre,rt,section,select,summary,table,td,text,textarea,th,tr,ul"
+    "div|li|p|br|td|tr|th|dd|dt|dl|ul|ol|h[1-6r]|pre|section|address|article|aside|blockquote|"
+    "button|caption|center|details|dialog|fieldset|figcaption|figure|footer|form|header|label|"
+    "legend|main|nav|option|rt|select|summary|table|text|textarea"
 )
-_LABELLED = "img,area[alt],input[value],input[alt]"
+# A form feed is white space to the parser, so it can mark blocks without changing the tree.
+_BLOCK_TAG = re.compile(rf"<(?=/?(?:{_BLOCKS})[\s/>])", re.I | re.A)
+_MARGINS = "nav,footer,[role=navigation],[role=contentinfo],#footer,.footer,#nav,#menu,.navbar"
 _STYLED_AWAY = re.compile(r"(?:^|;)\s*(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.I)
 _DECLARES = re.compile(rb"<meta[^>]{0,200}charset|<\?xml[^>]{0,100}encoding", re.I)
 # In XHTML these are complete. To an HTML parser they would swallow the rest of the page.
@@ -41,7 +48,7 @@ def read_page(markup: str, out: Reading) -> None:
     if title := tree.css_first("title:not(svg title)"):
         out.set("title", title.text())
     tags: dict[str, list[str]] = {}
-    for node in tree.css("meta[content]"):
+    for node in tree.tags("meta"):
         get = node.attributes.get
         name = get("name") or get("property") or get("http-equiv") or get("itemprop")
         if name and (value := get("content")):
@@ -53,31 +60,63 @@ def read_page(markup: str, out: Reading) -> None:
         for alias in aliases:
             if alias in tags:
                 out.set(name, tags[alias][0])
-    out.write(_visible(tree))
+    if links := out.links(page=True):
+        hyperlinks.collect(tree, tags, links)  # also from menus that are folded away
+    _drop_unseen(tree)
+    margins = _cut_margins(tree)
+    text = _lines(tree.text())
+    out.write(f"{text}\n{MARGIN_MARK}\n{margins}" if text and margins else text or margins)
+    if links:
+        links.sign_in = hyperlinks.asks_to_sign_in(tree, str(out.properties.get("title", "")))
 
 
 def visible_text(markup: str) -> str:
-    return _visible(_parse(markup))
+    tree = _parse(markup)
+    _drop_unseen(tree)
+    return _lines(tree.text())
 
 
 def _parse(markup: str) -> LexborHTMLParser:
-    return LexborHTMLParser(_SELF_CLOSED.sub("", markup) if "/>" in markup else markup)
+    markup = markup.replace("\f", " ")
+    if "/>" in markup:
+        markup = _SELF_CLOSED.sub("", markup)
+    return LexborHTMLParser(_BLOCK_TAG.sub("\f<", markup), options=LexborDocumentOptions.WO_EVENTS)
 
 
-def _visible(tree: LexborHTMLParser) -> str:
-    unseen = [node for node in tree.css(_UNSEEN) if node.attrs.get("hidden") != "until-found"]
-    # A page that hides its whole body shows it again from a script.
-    styled = tree.css("body [style]")
-    unseen += [node for node in styled if _STYLED_AWAY.search(node.attrs.get("style") or "")]
-    for node in unseen:
-        if node.tag not in ("html", "body"):
+def _drop_unseen(tree: LexborHTMLParser) -> None:
+    """Pictures and fields are left as their labels."""
+    tree.strip_tags(_UNSEEN)
+    for node in tree.css("[hidden],[style],img,area,input"):
+        attributes, tag = node.attributes, node.tag
+        get = attributes.get
+        if ("hidden" in attributes and get("hidden") != "until-found") or _STYLED_AWAY.search(
+            get("style") or ""
+        ):
+            # A page that hides its whole body shows it again from a script.
+            if tag not in ("html", "body"):
+                node.decompose(recursive=False)
+        elif tag in ("img", "area", "input"):
+            secret = (get("type") or "").lower() in ("hidden", "password", "checkbox", "radio")
+            node.insert_after(" " if secret else f" {get('alt') or get('value') or ''} ")
+
+
+def _cut_margins(tree: LexborHTMLParser) -> str:
+    """Take navigation and footers out of the tree, and give their text."""
+    texts = []
+    for node in reversed(tree.css(_MARGINS)):  # inner ones first, so that no text comes twice
+        if _is_margin(node):
+            texts.append(node.text())
             node.decompose(recursive=False)
-    for node in tree.css(_LABELLED):
-        get = node.attributes.get
-        if (get("type") or "").lower() not in ("hidden", "password", "checkbox", "radio"):
-            node.insert_after(f" {get('alt') or get('value') or ''} ")
-    for node in tree.css(_BLOCKS):
-        node.insert_before("\0")
-        node.insert_after("\0")
-    blocks = (" ".join(block.split()) for block in tree.text().split("\0"))
-    return "\n".join(filter(None, blocks))
+    return _lines("\f".join(reversed(texts)))
+
+
+def _is_margin(node: LexborNode) -> bool:
+    """An article's footer is part of it, and a menu that is never closed swallows the page."""
+    if node.tag in ("html", "body") or node.css_first("main,article,[role=main]"):
+        return False
+    parent = node.parent
+    return not (node.tag == "footer" and parent and parent.tag in ("article", "blockquote"))
+
+
+def _lines(text: str) -> str:
+    return "\n".join([" ".join(words) for words in map(str.split, text.split("\f")) if words])

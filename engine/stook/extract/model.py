@@ -77,6 +77,8 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, cache_hash=True):
     """Of text that neither states its own nor is UTF-8. None: detect it."""
     commands: tuple[Command, ...] = ()
     limits: Limits = Limits()
+    links: Literal["none", "pages", "all"] = "none"
+    """Whose links are collected: those of HTML pages, or also of PDF and Office files."""
 
     def __post_init__(self) -> None:
         if self.encoding is not None:
@@ -122,6 +124,22 @@ class Unreadable(Error):
         return cls("oversized", detail, "split it into smaller files")
 
 
+class Links(msgspec.Struct, kw_only=True):
+    """Where a file leads. Addresses are as written, so they may be relative or malformed."""
+
+    targets: list[str] = []
+    discouraged: list[str] = []
+    """Those marked `rel=nofollow`."""
+    base: str | None = None
+    canonical: str | None = None
+    refresh: str | None = None
+    """Where a meta refresh forwards to."""
+    meta: dict[str, list[str]] = {}
+    """A page's meta tags, by lower-case name. Those for robots are among them."""
+    sign_in: bool = False
+    """The page is a login form."""
+
+
 class Extraction(msgspec.Struct, kw_only=True):
     """A file, or a member of one."""
 
@@ -142,6 +160,8 @@ class Extraction(msgspec.Struct, kw_only=True):
     """Of a member: unique in the file, not URL-quoted, with `/` after folders and containers."""
     members: list["Extraction"] = []
     """Of the file: its members at every depth."""
+    links: Links | None = None
+    """Of the file, if `Options.links` asks for them. Its members' are not among them."""
     recipe: str = ""
     """Of the file: what it and its members were read with, for `is_stale`."""
 

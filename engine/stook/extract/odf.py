@@ -68,6 +68,11 @@ def read_flat(content: Content, out: Reading) -> None:
     _write_masters(root, masters, out)
 
 
+def _target(link: Element) -> str:
+    """In a relative address the file itself counts as a folder."""
+    return attribute(link, "href").removeprefix("../")
+
+
 def _read_properties(meta: Element, out: Reading) -> None:
     out.set("keywords", ", ".join(word.text or "" for word in meta.iter("{*}keyword")))
     for element in meta.iter("{*}*"):
@@ -83,6 +88,8 @@ def _read_properties(meta: Element, out: Reading) -> None:
 
 def _write_body(root: Element, out: Reading) -> set[str]:
     """Gives the names of the master pages that slides use."""
+    if links := out.links():
+        links.targets += [_target(link) for link in root.iter("{*}a")]
     slides = list(root.iter("{*}page"))
     out.set("pages", len(slides) or None)
     masters = {attribute(slide, "master-page-name") for slide in slides}
@@ -109,7 +116,10 @@ def _write_masters(root: Element, used: set[str], out: Reading) -> None:
 
 def _fold_row(row: Element) -> None:
     text = _text(row)
+    targets = [attribute(link, "href") for link in row.iter("{*}a")]
     row.clear()
+    for target in targets:
+        etree.SubElement(row, "a", href=target)
     if text:
         etree.SubElement(row, "p").text = text.replace("\n", "\t")
 

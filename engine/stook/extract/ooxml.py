@@ -4,13 +4,14 @@ import io
 import posixpath
 import re
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from lxml import etree
 
 from stook.extract import drawings, markup
 from stook.extract.content import Content
+from stook.extract.fields import field_targets
 from stook.extract.markup import Element, attribute, local_name
 from stook.extract.model import Unreadable
 from stook.extract.package import Package, resolve
@@ -69,6 +70,9 @@ def read(content: Content, out: Reading) -> None:
     main = next((link.part for link in links if link.kind == "officeDocument"), None)
     main = main or {"docx": "word/document.xml", "xlsx": "xl/workbook.xml"}.get(out.format)
     _Walk(package, out).start(main or "ppt/presentation.xml")
+    if found := out.links():
+        with out.part("its links"):
+            found.targets += _hyperlinks(package)
 
 
 def read_flat(content: Content, out: Reading) -> None:
@@ -187,6 +191,20 @@ def _links(package: Package, part: str) -> list[_Link]:
             found = literal if "%" not in target or literal in package else resolve(part, target)
             links.append(_Link(link.get("Id", ""), kind, found))
     return links
+
+
+def _hyperlinks(package: Package) -> Iterator[str]:
+    """Word writes some as relationships, and others as fields."""
+    for name in package.names():
+        if name.endswith(".rels"):
+            for link in package.xml(name):
+                if link.get("Type", "").endswith("/hyperlink"):
+                    yield link.get("Target", "")
+        elif name == "word/document.xml":
+            root = package.xml(name)
+            codes = [code.text or "" for code in root.iter("{*}instrText")]
+            codes += [attribute(field, "instr") for field in root.iter("{*}fldSimple")]
+            yield from field_targets("".join(codes))
 
 
 def _read_properties(group: Element, out: Reading) -> None:

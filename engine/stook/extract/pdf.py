@@ -12,6 +12,7 @@ import pypdfium2.raw as raw
 
 from stook.extract import ocr
 from stook.extract.content import Content
+from stook.extract.fields import written_addresses
 from stook.extract.model import Unreadable
 from stook.extract.reading import Reading
 
@@ -68,6 +69,7 @@ class _Reader:
         self._tagged = raw.FPDFCatalog_IsTagged(document)
         self._form: Any = None
         self._unread_scans = 0
+        self._links = out.links()
 
     def read(self) -> None:
         document, out = self._document, self._out
@@ -102,6 +104,8 @@ class _Reader:
         finally:
             raw.FPDF_ClosePage(page)
         self._out.write(text)
+        if self._links:
+            self._links.targets += written_addresses(text)
         if scanned:
             self._out.depends_on("ocr")
             if self._out.options.ocr:
@@ -115,6 +119,8 @@ class _Reader:
             note = raw.FPDFPage_GetAnnot(page, number)
             try:
                 kind = raw.FPDFAnnot_GetSubtype(note)
+                if kind == raw.FPDF_ANNOT_LINK and self._links:
+                    self._links.targets.append(self._target(note))
                 if kind == raw.FPDF_ANNOT_LINK or raw.FPDFAnnot_GetFlags(note) & _NOT_SHOWN:
                     continue
                 if kind == raw.FPDF_ANNOT_WIDGET:
@@ -125,6 +131,13 @@ class _Reader:
                     self._attach(raw.FPDFAnnot_GetFileAttachment(note))
             finally:
                 raw.FPDFPage_CloseAnnot(note)
+
+    def _target(self, note: Any) -> str:
+        action = raw.FPDFLink_GetAction(raw.FPDFAnnot_GetLink(note))
+        size = raw.FPDFAction_GetURIPath(self._document, action, None, 0)
+        buffer = ctypes.create_string_buffer(size + 1)
+        raw.FPDFAction_GetURIPath(self._document, action, buffer, size)
+        return buffer.value.decode(errors="replace")
 
     def _field_value(self, widget: Any) -> str:
         if not self._form:

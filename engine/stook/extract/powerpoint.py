@@ -22,6 +22,7 @@ _DOCUMENT, _SLIDE_ATOM, _SLIDE_ENTRY, _OBJECT_LIST = 1000, 1007, 1011, 1033
 _PLACEHOLDER, _TEXT_TYPE, _WIDE_TEXT, _NARROW_TEXT, _STRING = 3011, 3999, 4000, 4008, 4026
 _OBJECT, _MARGINS, _SLIDE_LIST, _EDIT, _TAG_DATA, _COMMENT = 4035, 4057, 4080, 4085, 5003, 12000
 _SHAPE, _DIRECTORY, _FIELDS = 0xF004, 6002, (4056, 4087, 4088, 4089, 4090, 4117)
+_HYPERLINK = 4055
 _SLIDES, _MASTERS, _NOTES = 0, 1, 2
 _ENCRYPTED = b"\xdf\xc4\xd1\xf3"
 _PROMPT_TYPES = b"\0\1\2\5\6\7\x08"  # titles, bodies and notes
@@ -65,6 +66,8 @@ class _Presentation:
                 margins += self._texts(start, end, kind)
             elif kind == _OBJECT_LIST:
                 objects += [self._number(at + 16) for at in self._find(start, end, _OBJECT)]
+                if links := out.links():
+                    links.targets += self._link_targets(start, end)
         out.properties["pages"] = len(pages[_SLIDES])
         masters = set()
         for number, _, outline in pages[_SLIDES] + pages[_NOTES]:
@@ -82,6 +85,13 @@ class _Presentation:
         for number in dict.fromkeys(objects):
             with out.part("an embedded object"):
                 self._attach(number)
+
+    def _link_targets(self, start: int, end: int) -> Iterator[str]:
+        for kind, _, first, last in self._records(start, end):
+            if kind == _HYPERLINK:
+                for record in self._records(first, last):
+                    if record[:2] == (_STRING, 1):  # the others are its label and its anchor
+                        yield self._string(record)
 
     def _newest_document(self, user: bytes) -> Record:
         edits = [int.from_bytes(user[16:20], "little")]

@@ -15,6 +15,7 @@ from stook.extract.model import (
     Command,
     Extraction,
     Format,
+    Links,
     Options,
     Problem,
     Unreadable,
@@ -149,6 +150,7 @@ class Reading:
         self._room = job.options.limits.text
         self._needs: set[str] = set()
         self._recorded: set[str] = set()
+        self._links: Links | None = None
 
     def write(self, text: str | None) -> None:
         """Add a block of text. Past the text limit this ends the reading, with a warning."""
@@ -182,6 +184,15 @@ class Reading:
             value = [line for line in map(one_line, value) if line]
         if value or value == 0:
             self.properties[name] = value
+
+    def links(self, page: bool = False) -> Links | None:
+        """Where to put the document's links; None if they are not wanted."""
+        if self._depth:
+            return None
+        self.depends_on("links")
+        if self._links is None and self.options.links in ("all", "pages" if page else "all"):
+            self._links = Links()
+        return self._links
 
     def warn(self, cause: Cause, detail: str, remedy: str = "") -> None:
         problem = Problem(cause, one_line(detail), remedy)
@@ -366,6 +377,7 @@ class Reading:
             warnings=self.problems,
             size=self.size,
             path=self._path,
+            links=self._links,
         )
 
     def _too_deep(self) -> Unreadable:

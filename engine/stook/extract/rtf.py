@@ -8,6 +8,7 @@ from datetime import datetime
 
 from stook.extract.content import Content
 from stook.extract.decoding import FONT_CODE_PAGES, code_page
+from stook.extract.fields import field_targets
 from stook.extract.reading import Reading
 from stook.extract.signatures import OLE
 
@@ -82,6 +83,8 @@ class _Group:
 
 def read(content: Content, out: Reading) -> None:
     read_markup(content.data, out)
+    if links := out.links():
+        links.targets += field_targets(content.data.decode("latin-1"))
 
 
 def read_markup(data: bytes, out: Reading) -> None:

@@ -61,6 +61,7 @@ _MAIL_FIELD = re.compile(
 )
 _TYPED_BY_HAND = frozenset((b"from", b"to", b"subject", b"date", b"content-type"))
 _MAIL_NAMES = frozenset(("eml", "mht", "mhtml", "nws"))
+_HTML_TYPES = ("text/html", "application/xhtml+xml")
 _XML_NAMES = frozenset(("xml", "svg", "rss", "atom"))
 
 
@@ -74,7 +75,7 @@ def text(content: Content) -> bool:
 
 
 def html(content: Content) -> bool:
-    if content.extension in _HTML_NAMES or content.media_type == "text/html":
+    if content.extension in _HTML_NAMES or content.media_type in _HTML_TYPES:
         return True
     start = content.view(_start)
     if not start.startswith(b"<") or content.extension in _SOURCE_NAMES:

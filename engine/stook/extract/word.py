@@ -13,6 +13,7 @@ from typing import NamedTuple
 from stook.extract import drawings
 from stook.extract.content import Content
 from stook.extract.decoding import FONT_CODE_PAGES, code_page, likeliest
+from stook.extract.fields import field_targets
 from stook.extract.model import Unreadable
 from stook.extract.ole import attach_storage
 from stook.extract.reading import Reading
@@ -97,7 +98,10 @@ class _Document:
                 text = stream[at:stop].decode("utf-16-le" if wide else codec, "ignore")
                 texts.append(_NOT_STRUCTURE.sub("", text) if inside or all_unseen else text)
                 at, number = stop, number + inside
-        return _shown("".join(texts))
+        text = "".join(texts)
+        if links := self._out.links():
+            links.targets += field_targets(text)
+        return _shown(text)
 
     def _structure(self, modern_at: int, old_at: int) -> bytes:
         """The header has the place and size of each."""
