@@ -4,10 +4,10 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, convert
 
 from stook.errors import Error, UsageError
 from stook_server.home import PRIVATE, Home
@@ -94,10 +94,7 @@ class Inbox:
     def _select(self, condition: str, value: object) -> list[Message]:
         with self._transaction() as database:
             rows = database.execute(f"SELECT * FROM messages WHERE {condition}", (value,))
-            return [
-                Message(**dict(row) | {"received": datetime.fromtimestamp(row["received"], UTC)})
-                for row in rows
-            ]
+            return convert(list(map(dict, rows)), list[Message], strict=False)
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:

@@ -38,7 +38,7 @@ _REFUSALS = {
     "403": "The token lacks a scope.",
     "default": "Not found (404), too large (413), failed (500), busy (503) or too slow (504).",
 }
-_FILE = {"application/octet-stream": {}}
+_FILE: dict[str, Any] = {"application/octet-stream": {}}
 
 
 @cache

@@ -33,8 +33,8 @@ class Look:
         self.table = table
         self._logo = table.logo and home.locate(table.logo)
         folders = [Path(home.locate(table.folder)), _PACKAGE] if table.folder else [_PACKAGE]
-        for path in filter(None, (self._logo, folders[0])):
-            if not os.path.exists(path):
+        for path in self._logo, str(folders[0]):
+            if path and not os.path.exists(path):
                 log.warning("[server.page] names %s, which does not exist", path)
         self._files = StaticFiles()
         self._files.all_directories = [folder / "static" for folder in folders]

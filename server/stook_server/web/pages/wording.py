@@ -81,7 +81,7 @@ class Wording:
         with suppress(ValueError):
             if len(value) == len("2026-03"):
                 month = date.fromisoformat(f"{value}-01")
-                return dates.format_skeleton("yMMM", month, locale=self._locale)  # type: ignore[arg-type]
+                return dates.format_skeleton("yMMM", month, locale=self._locale)
             return dates.format_date(date.fromisoformat(value), locale=self._locale)
         return value
 
