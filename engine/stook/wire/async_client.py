@@ -36,7 +36,8 @@ class _Connection(asyncio.Protocol):
             if self._farewell:
                 return self._farewell
             raise self._endpoint.closed()
-        self._waiting[number] = answer = asyncio.get_running_loop().create_future()
+        answer: asyncio.Future[Response] = asyncio.get_running_loop().create_future()
+        self._waiting[number] = answer
         try:
             self.transport.write(request)
             return await answer

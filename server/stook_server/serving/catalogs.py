@@ -1,23 +1,28 @@
 """A worker's open catalogs, and a Searcher for each set of them that is asked for."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from contextlib import suppress
 
 import stook
-from stook.errors import UsageError
+from stook.errors import Error, UsageError
 from stook_server.home import Home
 from stook_server.identity import Caller
 from stook_server.names import nearest
 
 KEPT_SEARCHERS = 16
+TIDY_SECONDS = 60
 
 
 class Catalogs:
+    """Threads may share it."""
+
     def __init__(self, home: Home) -> None:
         self._home = home
         self.names: tuple[str, ...] = ()
         self._open: dict[str, stook.Catalog] = {}
-        self._searcher = lru_cache(KEPT_SEARCHERS)(self._new_searcher)
+        self._recent: dict[tuple[str, ...], stook.Searcher] = {}
+        self._older: dict[tuple[str, ...], stook.Searcher] = {}
+        self._tidied = 0.0
         self.refresh()
 
     def refresh(self) -> None:
@@ -25,8 +30,16 @@ class Catalogs:
         names = tuple(self._home.catalog_names())
         if names != self.names:
             self.names = names
-            self._open = {name: kept for name, kept in self._open.items() if name in names}
-            self._searcher.cache_clear()
+            self._open = {name: kept for name, kept in self._open.copy().items() if name in names}
+            self._recent, self._older = {}, {}
+
+    def tidy(self, now: float) -> None:
+        """Lets go of old commits, whose files take up the disk for as long as they are mapped."""
+        if now - self._tidied > TIDY_SECONDS:
+            self._tidied, self._recent, self._older = now, {}, self._recent
+            for catalog in self._open.copy().values():
+                with suppress(Error):
+                    catalog.listing("")  # moves it on to the newest
 
     def names_for(self, caller: Caller) -> tuple[str, ...]:
         if caller.catalogs is None:
@@ -48,11 +61,16 @@ class Catalogs:
     def open(self, name: str) -> stook.Catalog:
         """For the server's own use: it checks no caller."""
         if (catalog := self._open.get(name)) is None:
-            catalog = self._open[name] = self._home.open_catalog(name)
+            catalog = self._open[name] = stook.Catalog.open(self._home.catalogs / name)
         return catalog
 
-    def _new_searcher(self, names: tuple[str, ...]) -> stook.Searcher:
-        return stook.Searcher(map(self.open, names))
+    def _searcher(self, names: tuple[str, ...]) -> stook.Searcher:
+        if (searcher := self._recent.get(names)) is None:
+            searcher = self._older.get(names) or stook.Searcher(map(self.open, names))
+            if len(self._recent) >= KEPT_SEARCHERS:
+                self._recent, self._older = {}, self._recent
+            self._recent[names] = searcher
+        return searcher
 
 
 def no_catalog(name: str, known: Sequence[str]) -> UsageError:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import selectors
 import signal
 import threading
 
@@ -20,7 +21,9 @@ def run_keeper(home: Home, lifeline: int) -> None:
     stop = threading.Event()
 
     def hold_lifeline() -> None:
-        os.read(lifeline, 1)
+        with selectors.PollSelector() as selector:
+            selector.register(lifeline, selectors.EVENT_READ)
+            selector.select()
         stop.set()
 
     os.nice(NICENESS)  # searches come before crawls

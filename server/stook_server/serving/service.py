@@ -112,6 +112,7 @@ class Service:
         self._tokens, self._sessions = {}, {}
         with suppress(OSError):
             self.catalogs.refresh()
+            self.catalogs.tidy(now)
         if (stamp := stamp_of(self.home.settings_file)) != self._stamp:
             self._stamp = stamp
             with suppress(Error, OSError):  # the supervisor reports it
@@ -212,11 +213,12 @@ class Service:
         if request.timeout is not None and request.timeout < seconds:
             seconds = request.timeout
         try:
-            searcher = self.searcher_for(caller, request.catalogs)
+            caller.require("search")
             viewer = self.viewer_for(caller, request.viewer)
             if inline:
                 with suppress(DeadlineError):
-                    result = read(searcher, viewer, request, min(seconds, INLINE_SECONDS))
+                    moment = min(seconds, INLINE_SECONDS)
+                    result = self._attempt(read, caller, viewer, request, moment)
                     self.metrics.answered(method, "ok", monotonic() - start)
                     return result
         except Exception as error:
@@ -224,7 +226,8 @@ class Service:
             raise
 
         def job() -> T:
-            return read(searcher, viewer, request, max(0, start + seconds - monotonic()))
+            left = max(0, start + seconds - monotonic())
+            return self._attempt(read, caller, viewer, request, left)
 
         async def in_time() -> T:
             try:
@@ -233,6 +236,16 @@ class Service:
                 raise DeadlineError(f"the search was stopped after {seconds:g} s") from None
 
         return self._counted(method, start, lambda: asyncio.ensure_future(in_time()))
+
+    def _attempt(
+        self, read: Read[R, T], caller: Caller, viewer: stook.Viewer, request: R, seconds: float
+    ) -> T:
+        catalogs = self.catalogs
+        try:
+            return read(catalogs.searcher_for(caller, request.catalogs), viewer, request, seconds)
+        except CatalogError:
+            catalogs.refresh()  # one may have been removed just now
+        return read(catalogs.searcher_for(caller, request.catalogs), viewer, request, seconds)
 
     # Writing. A worker makes its changes in the order in which they were asked for.
 

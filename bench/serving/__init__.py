@@ -1,0 +1,1 @@
+"""The server benchmark: `stook serve` against OpenSearch, under load on loopback."""
