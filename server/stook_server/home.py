@@ -3,8 +3,10 @@
 import fcntl
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+
+import msgspec
 
 import stook
 from stook.errors import Error, UsageError
@@ -21,6 +23,9 @@ class Home:
         self.settings_file = self.path / "stook.toml"
         self.catalogs = self.path / "catalogs"
         self._state = self.path / "state"
+        self.crawler_state = self._state / ".crawler"
+        """Events and notifications. No catalog can have this name."""
+        self.hidden_file = self.crawler_state / "hidden.json"
         self._locks = self.path / "locks"
 
     @classmethod
@@ -66,7 +71,17 @@ class Home:
         )
 
     def catalog_names(self) -> list[str]:
-        return [path.name for path in self.catalog_folders() if stook.Catalog.exists(path)]
+        """Also of those that have lost their manifest, so that opening them tells of it."""
+        return [path.name for path in self.catalog_folders() if _holds_catalog(path)]
+
+    def hidden(self) -> list[tuple[str, bool]]:
+        """What every catalog is to hide: addresses, and whether each is a prefix."""
+        try:
+            return msgspec.json.decode(self.hidden_file.read_bytes(), type=list[tuple[str, bool]])
+        except FileNotFoundError:
+            return []
+        except msgspec.DecodeError as error:
+            raise Error(f"{self.hidden_file} is damaged ({error}); restore or remove it") from None
 
     def chosen_catalogs(self, names: Sequence[str]) -> list[str]:
         """`names`, each once and each of a catalog that exists. With none, all the catalogs."""
@@ -105,6 +120,18 @@ class Home:
             yield
 
     @contextmanager
+    def scheduling(self) -> Iterator[bool]:
+        """Says whether the caller is the one who runs the schedules."""
+        with ExitStack() as held:
+            try:
+                held.enter_context(self._lock("scheduler", fcntl.LOCK_EX | fcntl.LOCK_NB))
+            except InUseError:
+                alone = False
+            else:
+                alone = True
+            yield alone
+
+    @contextmanager
     def _lock(self, name: str, operation: int) -> Iterator[None]:
         descriptor = os.open(self._locks / name, os.O_RDWR | os.O_CREAT, 0o600)
         try:
@@ -119,6 +146,19 @@ class Home:
 
 class InUseError(Error):
     """Another command is writing to the catalog."""
+
+
+def _holds_catalog(folder: Path) -> bool:
+    if stook.Catalog.exists(folder):
+        return True
+    try:
+        names = os.listdir(folder)
+    except FileNotFoundError:
+        return False
+    # One that is being created has only its lock and the draft of its manifest.
+    return any(
+        not name.startswith((".", "commit.lock", "manifest", "lost+found")) for name in names
+    )
 
 
 def _data_folder() -> str:

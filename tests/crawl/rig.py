@@ -13,7 +13,7 @@ from urllib.parse import unquote
 import pytest
 
 import stook
-from stook.crawl import Record, SourceSettings, Tally, crawl, last_outcome, log
+from stook.crawl import LogFilter, Record, SourceSettings, Tally, crawl, last_outcome, log
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to act as other users")
 
@@ -49,7 +49,7 @@ class Rig:
         return last_outcome("main", self.state, (self.root / name).as_uri())
 
     def log(self, **filters) -> list[Record]:
-        return log("main", self.state, **filters)
+        return list(log("main", self.state, LogFilter(**filters)))
 
 
 @contextmanager
@@ -68,8 +68,9 @@ def small_disk(folder: Path) -> Iterator[None]:
 
 def counts(tally: Tally) -> dict[str, int]:
     """Those that are not zero."""
+    assert tally.found == tally.done + tally.unfinished
     values = {name: getattr(tally, name) for name in tally.__struct_fields__}
-    return {name: value for name, value in values.items() if value and name != "failures"}
+    return {k: v for k, v in values.items() if v and k not in ("failures", "stopped", "found")}
 
 
 def in_child(work: Callable[[], object]) -> tuple[int, object]:

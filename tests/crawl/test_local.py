@@ -20,7 +20,7 @@ def test_a_document_has_the_files_address_date_and_size(rig):
     assert (document.title, document.body.strip()) == ("notes.txt", "A heron stood still.")
     assert (document.size, document.source) == (20, "docs")
     assert document.modified == datetime.fromtimestamp(1_500_000_000, UTC)
-    assert rig.outcome("a/notes.txt").outcome == "indexed"
+    assert rig.outcome("a/notes.txt").outcome == "success"
     assert rig.outcome("a/other.txt") is None
 
 

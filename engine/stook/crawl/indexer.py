@@ -3,6 +3,7 @@
 import asyncio
 import pickle
 import shutil
+from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from datetime import datetime
 from urllib.parse import quote
@@ -11,9 +12,9 @@ from msgspec.structs import replace
 
 from stook.access import Access
 from stook.crawl.job import RETRY, Job, Result, content_hash
-from stook.crawl.ledger import Note, Row, side_file
+from stook.crawl.ledger import Row, side_file
 from stook.crawl.pool import WorkerLost, WorkerPool, cores
-from stook.crawl.report import CrawlError
+from stook.crawl.report import CrawlError, Note
 from stook.crawl.reporter import Reporter
 from stook.crawl.settings import SourceSettings
 from stook.crawl.store import Store
@@ -34,7 +35,7 @@ class Indexer:
         self._options = settings.options()
         self._pickled_options = pickle.dumps(self._options)
         self._scratch = str(side_file(store.ledger.path, settings.name, "scratch"))
-        self.workers = settings.workers or cores()
+        self.workers = min(settings.workers or cores(), settings.cores or 1 << 30)
         self._pool: Executor = WorkerPool(
             self.workers, seconds=time_allowed(0), memory=settings.memory
         )
@@ -52,7 +53,9 @@ class Indexer:
         self._pool.shutdown(cancel_futures=True)
         shutil.rmtree(self._scratch, ignore_errors=True)
 
-    def begin(self, item: Item, known: bytes | None) -> Result | Future[Result]:
+    def begin(
+        self, item: Item, known: bytes | None, then: Callable[[Extraction], object] | None = None
+    ) -> Result | Future[Result]:
         """Start extracting `item`, unless its content has the hash `known`."""
         facts = _facts(item)
         if isinstance(item.data, bytes):
@@ -61,7 +64,8 @@ class Indexer:
                 return Result(content, None)
             known = content
         seconds = self._settings.seconds or time_allowed(item.size, self._options)
-        job = Job(item.name, self._pickled_options, seconds, self._scratch, facts, known)
+        job = Job(item.name, self._pickled_options, seconds, self._scratch, facts, known, then)
+        job.content_type = item.content_type
         return self._pool.submit(job, item.data)
 
     async def result(self, item: Item, begun: Result | Future[Result]) -> Result:
@@ -129,7 +133,10 @@ class Indexer:
         if not problems:
             return []
         failed = any(problem.cause == "failed" for problem in problems)
-        note: Note = url, "error" if failed else "warning", ". ".join(map(str, problems))
+        causes = ". ".join(f"{problem.cause}: {problem.detail}" for problem in problems)
+        remedies = dict.fromkeys(problem.remedy for problem in problems if problem.remedy)
+        remedy = "; ".join(remedies) or "open it and save it again, or exclude it"
+        note = Note(url, "error" if failed else "warning", causes, remedy)
         self._reporter.problem(note)
         return [note]
 

@@ -3,8 +3,7 @@
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from datetime import UTC, datetime
+from contextlib import closing, contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -13,12 +12,10 @@ import mmh3
 import msgspec
 
 from stook.access import Access
-from stook.crawl.report import CrawlError, Outcome, Record, Tally
+from stook.crawl.report import CrawlError, Note
 
-VERSION = 1
+VERSION = 2
 BUSY_SECONDS = 600
-DELETIONS_KEPT_SECONDS = 90 * 86400
-CRAWLS_KEPT = 1000
 
 _SCHEMA = (
     # `mark` is what the catalog's manifest holds when it agrees with these tables. `intent` is
@@ -33,24 +30,29 @@ _SCHEMA = (
     """CREATE TABLE items (
         folder TEXT, name TEXT, source TEXT NOT NULL, time REAL NOT NULL, stamp BLOB,
         content BLOB, recipe TEXT, inherited INTEGER, own INTEGER, access INTEGER,
+        due INTEGER, crawl INTEGER,
         PRIMARY KEY (folder, name)) WITHOUT ROWID""",
     "CREATE TABLE mounts (source TEXT, url TEXT, PRIMARY KEY (source, url)) WITHOUT ROWID",
     "CREATE TABLE accesses (id INTEGER PRIMARY KEY, gates BLOB UNIQUE)",
     # Outcomes other than plain success. `item` is the file whose next reading replaces the row.
     """CREATE TABLE log (
-        source TEXT, item TEXT, url TEXT, outcome TEXT, message TEXT, time REAL,
-        PRIMARY KEY (item, source, url)) WITHOUT ROWID""",
+        source TEXT, item TEXT, url TEXT, outcome TEXT, message TEXT, remedy TEXT, time REAL,
+        crawl INTEGER, PRIMARY KEY (item, source, url)) WITHOUT ROWID""",
+    "CREATE INDEX log_by_url ON log (url)",
+    "CREATE INDEX log_by_outcome ON log (source, outcome)",
+    # Problems and deletions that a later crawl has overtaken.
+    "CREATE TABLE past AS SELECT * FROM log",
+    "CREATE INDEX past_by_crawl ON past (crawl)",
+    # Documents that seem gone, and that the brake keeps.
+    "CREATE TABLE holds (source TEXT, url TEXT, PRIMARY KEY (source, url)) WITHOUT ROWID",
     """CREATE TABLE crawls (
-        id INTEGER PRIMARY KEY, source TEXT, started REAL, ended REAL, tally TEXT)""",
+        id INTEGER PRIMARY KEY AUTOINCREMENT, source TEXT, kind TEXT, state TEXT, started REAL,
+        ended REAL, resumed INTEGER, tally TEXT)""",
 )
-_ROW = "folder || name, source, stamp, content, recipe, inherited, own, access"
-_RECORD = "url, source, outcome, message, time"
+_ROW = "folder || name, source, stamp, content, recipe, inherited, own, access, due"
 
 WHOLE_CRAWL = ""
 """The `item` of log rows about folders and start addresses, which every crawl replaces."""
-
-Note = tuple[str, Outcome, str]
-"""An address, its outcome and a message."""
 
 
 class Row(msgspec.Struct, frozen=True, gc=False):
@@ -67,6 +69,8 @@ class Row(msgspec.Struct, frozen=True, gc=False):
     """None if the crawler was refused the item."""
     access: Access | None = None
     """What its document has. None if there is no document."""
+    due: bool = False
+    """A full crawl has begun, and has not yet read it."""
 
 
 def split(url: str) -> tuple[str, str]:
@@ -87,7 +91,7 @@ def path_in(state: Path, catalog_name: str) -> Path:
 
 
 def side_file(ledger: Path, source: str, kind: str) -> Path:
-    return ledger.with_suffix(f".{mmh3.hash128(source):032x}.{kind}")
+    return ledger.with_name(f"{ledger.stem}.{mmh3.hash128(source):032x}.{kind}")
 
 
 @contextmanager
@@ -120,12 +124,12 @@ class Ledger:
     def __init__(self, database: sqlite3.Connection, path: Path) -> None:
         self.path = path
         self._database = database
-        self._run = database.execute
+        self.run = database.execute
         self._run_each = database.executemany
         self._access = lru_cache(maxsize=16384)(self._load_access)
         self._access_id = lru_cache(maxsize=16384)(self._intern_access)
-        self._run("PRAGMA synchronous = NORMAL")
-        self._run("PRAGMA temp_store = MEMORY")
+        self.run("PRAGMA synchronous = NORMAL")
+        self.run("PRAGMA temp_store = MEMORY")
         if self._value("PRAGMA user_version") == 0:
             self._create()
         if (version := self._value("PRAGMA user_version")) != VERSION:
@@ -137,26 +141,26 @@ class Ledger:
     def _create(self) -> None:
         while True:
             try:
-                self._run("PRAGMA journal_mode = WAL")
+                self.run("PRAGMA journal_mode = WAL")
                 break
             except sqlite3.OperationalError as error:
                 # SQLite does not wait here for another crawl that is creating the file too.
                 if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
                     raise
                 time.sleep(0.01)
-        with self._transaction():
+        with self.transaction():
             if self._value("PRAGMA user_version") == 0:
                 for statement in (*_SCHEMA, f"PRAGMA user_version = {VERSION}"):
-                    self._run(statement)
+                    self.run(statement)
 
     @contextmanager
-    def _transaction(self) -> Iterator[None]:
-        self._run("BEGIN IMMEDIATE")
+    def transaction(self) -> Iterator[None]:
+        self.run("BEGIN IMMEDIATE")
         with self._database:
             yield
 
     def _value(self, query: str, *arguments: object) -> Any:
-        row = self._run(query, arguments).fetchone()
+        row = self.run(query, arguments).fetchone()
         return row[0] if row else None
 
     def _load_access(self, number: int | None) -> Access | None:
@@ -167,17 +171,19 @@ class Ledger:
         if access is None:
             return None
         gates = msgspec.msgpack.encode(access.gates)
-        self._run("INSERT OR IGNORE INTO accesses (gates) VALUES (?)", (gates,))
+        self.run("INSERT OR IGNORE INTO accesses (gates) VALUES (?)", (gates,))
         return int(self._value("SELECT id FROM accesses WHERE gates = ?", gates))
 
     # Items
 
     def _rows(self, condition: str, *arguments: str) -> dict[str, Row]:
         access = self._access
-        found = self._run(f"SELECT {_ROW} FROM items WHERE {condition}", arguments).fetchall()
+        found = self.run(f"SELECT {_ROW} FROM items WHERE {condition}", arguments).fetchall()
         return {
-            url: Row(source, stamp, content, recipe, access(inherited), access(own), access(given))
-            for url, source, stamp, content, recipe, inherited, own, given in found
+            url: Row(
+                name, stamp, content, recipe, access(above), access(own), access(has), due == 1
+            )
+            for url, name, stamp, content, recipe, above, own, has, due in found
         }
 
     def row(self, url: str) -> Row | None:
@@ -189,40 +195,65 @@ class Ledger:
 
     def digests(self, source: str) -> dict[str, bytes | None]:
         """Has every folder in which the source has a row."""
-        return dict(self._run("SELECT url, digest FROM folders WHERE source = ?", (source,)))
+        return dict(self.run("SELECT url, digest FROM folders WHERE source = ?", (source,)))
 
-    def folders_under(self, source: str, url: str) -> list[str]:
-        """`url` has no closing slash."""
-        query = "SELECT url FROM folders WHERE source = ? AND url >= ? AND url < ?"
-        return [found for (found,) in self._run(query, (source, url + "/", url + "0"))]  # "/" + 1
+    def folders_under(self, source: str, url: str) -> dict[str, bytes | None]:
+        """With their digests. `url` has no closing slash."""
+        query = "SELECT url, digest FROM folders WHERE source = ? AND url >= ? AND url < ?"
+        return dict(self.run(query, (source, url + "/", url + "0")))  # "/" + 1
 
     def mounts(self, source: str) -> set[str]:
         """The folders, without a closing slash, on which other storage has been seen."""
-        return {url for (url,) in self._run("SELECT url FROM mounts WHERE source = ?", (source,))}
+        return {url for (url,) in self.run("SELECT url FROM mounts WHERE source = ?", (source,))}
 
     def add_mount(self, source: str, url: str) -> None:
-        self._run("REPLACE INTO mounts VALUES (?, ?)", (source, url))
+        self.run("REPLACE INTO mounts VALUES (?, ?)", (source, url))
 
     def drop_mount(self, source: str, url: str) -> None:
-        self._run("DELETE FROM mounts WHERE source = ? AND url = ?", (source, url))
+        self.run("DELETE FROM mounts WHERE source = ? AND url = ?", (source, url))
 
     def claim(self, source: str, urls: Sequence[str]) -> list[str]:
         """Make `source` the owner of each address that has no row. Returns the others."""
         keys, now = [split(url) for url in urls], time.time()
-        with self._transaction():
+        with self.transaction():
             self._doubt_folders(source, {folder for folder, _ in keys})
             insert = "INSERT OR IGNORE INTO items (folder, name, source, time) VALUES (?, ?, ?, ?)"
-            return ["".join(k) for k in keys if not self._run(insert, (*k, source, now)).rowcount]
+            return ["".join(k) for k in keys if not self.run(insert, (*k, source, now)).rowcount]
 
     def _doubt_folders(self, source: str, urls: Iterable[str]) -> None:
         self._run_each("REPLACE INTO folders VALUES (?, ?, NULL)", ((source, u) for u in urls))
 
-    def announce(self, source: str, starts: Sequence[str], readers: str) -> dict[str, list[str]]:
-        """Record where `source` starts. Returns the starts of the sources with other `readers`."""
+    def announce(
+        self, source: str, starts: Sequence[str], readers: str
+    ) -> dict[str, tuple[list[str], str]]:
+        """Record where `source` starts, and its readers. Returns the same of all that have."""
         update = "UPDATE sources SET starts = ?, readers = ? WHERE name = ?"
-        self._run(update, (msgspec.json.encode(starts).decode(), readers, source))
-        found = self._run("SELECT name, starts FROM sources WHERE readers != ?", (readers,))
-        return {name: msgspec.json.decode(theirs) for name, theirs in found}
+        self.run(update, (msgspec.json.encode(starts).decode(), readers, source))
+        found = self.run("SELECT name, starts, readers FROM sources WHERE starts NOT NULL")
+        return {name: (msgspec.json.decode(theirs), who) for name, theirs, who in found}
+
+    def set_due(self, source: str, due: bool) -> None:
+        """Have every item read again, or stop having them."""
+        if due:
+            self.run("UPDATE folders SET digest = NULL WHERE source = ?", (source,))
+        self.run("UPDATE items SET due = ?1 WHERE source = ?2 AND due IS NOT ?1", (due, source))
+
+    def addresses(self, source: str) -> list[str]:
+        query = "SELECT folder || name FROM items WHERE source = ?"
+        return [url for (url,) in self.run(query, (source,))]
+
+    def contents_read(self, source: str, crawl: int) -> set[bytes]:
+        query = """SELECT content FROM items WHERE source = ?1 AND crawl = ?2 AND content NOT NULL
+            AND folder || name NOT IN (SELECT url FROM holds WHERE source = ?1)"""
+        return {content for (content,) in self.run(query, (source, crawl))}
+
+    def holds(self, source: str) -> set[str]:
+        return {url for (url,) in self.run("SELECT url FROM holds WHERE source = ?", (source,))}
+
+    def set_holds(self, source: str, urls: Iterable[str]) -> None:
+        with self.transaction():
+            self._erase(source, "holds")
+            self._run_each("INSERT INTO holds VALUES (?, ?)", ((source, url) for url in urls))
 
     def reading(self, source: str) -> str | None:
         """What the extractors and their options were when the recipes were last reviewed."""
@@ -231,17 +262,17 @@ class Ledger:
 
     def recipes(self, source: str) -> list[str]:
         query = "SELECT DISTINCT recipe FROM items WHERE source = ? AND recipe NOT NULL"
-        return [recipe for (recipe,) in self._run(query, (source,))]
+        return [recipe for (recipe,) in self.run(query, (source,))]
 
     def outdate(self, source: str, recipes: Sequence[str], reading: str) -> None:
         """Have the items that were made with `recipes` extracted again."""
         stale = "source = ? AND recipe IN (SELECT value FROM json_each(?))"
         arguments = source, msgspec.json.encode(recipes).decode()
-        with self._transaction():
-            folders = self._run(f"SELECT DISTINCT folder FROM items WHERE {stale}", arguments)
+        with self.transaction():
+            folders = self.run(f"SELECT DISTINCT folder FROM items WHERE {stale}", arguments)
             self._doubt_folders(source, [folder for (folder,) in folders])
-            self._run(f"UPDATE items SET stamp = NULL, content = NULL WHERE {stale}", arguments)
-            self._run("UPDATE sources SET reading = ? WHERE name = ?", (reading, source))
+            self.run(f"UPDATE items SET stamp = NULL, content = NULL WHERE {stale}", arguments)
+            self.run("UPDATE sources SET reading = ? WHERE name = ?", (reading, source))
 
     # Keeping step with the catalog
 
@@ -249,6 +280,7 @@ class Ledger:
         self,
         source: str,
         mark: str | None,
+        crawl: int,
         rows: Mapping[str, Row | None],
         notes: Mapping[str, Sequence[Note]],
         digests: Mapping[str, bytes | None],
@@ -258,40 +290,41 @@ class Ledger:
         None removes a row, or a folder if it has no rows.
         """
         number = self._access_id
-        self._run("PRAGMA synchronous = FULL")  # also for the claims, which precede this in the WAL
-        with self._transaction():
+        self.run("PRAGMA synchronous = FULL")  # also for the claims, which precede this in the WAL
+        with self.transaction():
             written = [
                 (
                     *(*split(url), row.stamp, row.content, row.recipe),
-                    *(number(row.inherited), number(row.own), number(row.access)),
+                    *(number(row.inherited), number(row.own), number(row.access), row.due),
                 )
                 for url, row in rows.items()
                 if row
             ]
             removed = [split(url) for url, row in rows.items() if not row]
-            self._run(
+            self.run(
                 "UPDATE sources SET intended_mark = ?, intent = ? WHERE name = ?",
-                (mark, msgspec.msgpack.encode((written, removed, notes, digests)), source),
+                (mark, msgspec.msgpack.encode((crawl, written, removed, notes, digests)), source),
             )
-        self._run("PRAGMA synchronous = NORMAL")
+        self.run("PRAGMA synchronous = NORMAL")
 
     def settle(self, source: str, mark: str | None) -> bool:
         """Carry out or drop the intent, given the catalog's `mark`. False if it is a stranger's."""
-        with self._transaction():
-            self._run("INSERT OR IGNORE INTO sources (name) VALUES (?)", (source,))
+        with self.transaction():
+            self.run("INSERT OR IGNORE INTO sources (name) VALUES (?)", (source,))
             query = "SELECT mark, intended_mark, intent FROM sources WHERE name = ?"
-            settled, intended, intent = self._run(query, (source,)).fetchone()
+            settled, intended, intent = self.run(query, (source,)).fetchone()
             if intent is not None:
                 if intended == mark:
                     self._apply(source, *msgspec.msgpack.decode(intent))
                     settled = intended
                 update = "UPDATE sources SET mark = ?, intent = NULL WHERE name = ?"
-                self._run(update, (settled, source))
+                self.run(update, (settled, source))
         return bool(settled == mark)
 
     def _apply(
         self,
         source: str,
+        crawl: int,
         written: list[list[Any]],
         removed: list[list[str]],
         notes: dict[str, list[Note]],
@@ -299,8 +332,8 @@ class Ledger:
     ) -> None:
         now = time.time()
         self._run_each(
-            "REPLACE INTO items VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            ((folder, name, source, now, *rest) for folder, name, *rest in written),
+            "REPLACE INTO items VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            ((folder, name, source, now, *rest, crawl) for folder, name, *rest in written),
         )
         self._run_each("DELETE FROM items WHERE folder = ? AND name = ?", removed)
         self._doubt_folders(source, {row[0] for row in written + removed})
@@ -313,111 +346,57 @@ class Ledger:
             "AND NOT EXISTS (SELECT 1 FROM items WHERE folder = ?2 AND source = ?1)",
             ((source, url) for url, digest in digests.items() if not digest),
         )
+        logged = "SELECT 1 FROM log WHERE item = ? AND source = ?"
+        replaced = [(i, source) for i in notes if self.run(logged, (i, source)).fetchone()]
         self._run_each(
-            "DELETE FROM log WHERE item = ? AND source = ?", ((item, source) for item in notes)
+            "INSERT INTO past SELECT * FROM log WHERE item = ? AND source = ? AND crawl != ? "
+            "AND outcome NOT IN ('excluded', 'robots', 'skipped')",
+            ((*key, crawl) for key in replaced),
         )
+        self._run_each("DELETE FROM log WHERE item = ? AND source = ?", replaced)
         self._run_each(
-            "REPLACE INTO log VALUES (?, ?, ?, ?, ?, ?)",
-            ((source, item, *note, now) for item, some in notes.items() for note in some),
+            "REPLACE INTO log VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            ((source, item, *note, now, crawl) for item, some in notes.items() for note in some),
         )
 
     def restart(self, source: str, mark: str | None, rows: Iterable[tuple[str, Row]]) -> None:
         """Know nothing of `source` but `rows`, which come from the catalog that has `mark`."""
         number, now, folders = self._access_id, time.time(), set()
-        with self._transaction():
+        with self.transaction():
             self._erase(source, "items", "folders", "log")
+            # Its place in a walk counts on documents that may not be there.
+            self.run(
+                "UPDATE crawls SET state = 'cancelled' WHERE source = ? AND ended IS NULL",
+                (source,),
+            )
             for url, row in rows:
                 folder, name = split(url)
                 folders.add(folder)
                 accesses = number(row.inherited), number(row.own), number(row.access)
-                self._run(
-                    "REPLACE INTO items VALUES (?, ?, ?, ?, NULL, NULL, NULL, ?, ?, ?)",
+                self.run(
+                    "REPLACE INTO items VALUES (?, ?, ?, ?, NULL, NULL, NULL, ?, ?, ?, 0, NULL)",
                     (folder, name, source, now, *accesses),
                 )
             self._doubt_folders(source, folders)
-            self._run("UPDATE sources SET mark = ? WHERE name = ?", (mark, source))
+            self.run("UPDATE sources SET mark = ? WHERE name = ?", (mark, source))
 
     def forget(self, source: str) -> None:
-        with self._transaction():
-            self._erase(source, "items", "folders", "mounts", "log", "crawls")
-            self._run("DELETE FROM sources WHERE name = ?", (source,))
+        with self.transaction():
+            self._erase(source, "items", "folders", "mounts", "holds", "log", "past", "crawls")
+            self.run("DELETE FROM sources WHERE name = ?", (source,))
 
     def _erase(self, source: str, *tables: str) -> None:
         for table in tables:
-            self._run(f"DELETE FROM {table} WHERE source = ?", (source,))
+            self.run(f"DELETE FROM {table} WHERE source = ?", (source,))
 
-    # History
-
-    def begin_crawl(self, source: str) -> int:
-        query = "INSERT INTO crawls (source, started) VALUES (?, ?) RETURNING id"
-        return int(self._run(query, (source, time.time())).fetchall()[0][0])
-
-    def end_crawl(self, number: int, source: str, tally: Tally) -> None:
-        now = time.time()
-        with self._transaction():
-            self._run(
-                "UPDATE crawls SET ended = ?, tally = ? WHERE id = ?",
-                (now, msgspec.json.encode(tally).decode(), number),
-            )
-            self._run(
-                "DELETE FROM crawls WHERE id IN "
-                "(SELECT id FROM crawls WHERE source = ? ORDER BY id DESC LIMIT -1 OFFSET ?)",
-                (source, CRAWLS_KEPT),
-            )
-            if tally.deleted:
-                self._run(
-                    "DELETE FROM log WHERE outcome = 'deleted' AND time < ?",
-                    (now - DELETIONS_KEPT_SECONDS,),
-                )
+    def copy_to(self, path: Path) -> None:
+        with closing(sqlite3.connect(path)) as copy:
+            self._database.backup(copy)
 
     def marks(self) -> dict[str, str | None]:
         """By source, in order of name."""
-        return dict(self._run("SELECT name, mark FROM sources ORDER BY name"))
-
-    def last_crawl(self, source: str) -> tuple[datetime | None, datetime | None, Tally | None]:
-        query = "SELECT started, ended, tally FROM crawls WHERE source = ? ORDER BY id DESC LIMIT 1"
-        started, ended, tally = self._run(query, (source,)).fetchone() or (None, None, None)
-        return (
-            started and _date(started),
-            ended and _date(ended),
-            tally and msgspec.json.decode(tally, type=Tally),
-        )
+        return dict(self.run("SELECT name, mark FROM sources ORDER BY name"))
 
     def count_files(self, source: str) -> int:
         query = "SELECT count(*) FROM items WHERE source = ? AND access NOT NULL"
         return int(self._value(query, source))
-
-    def count_outcomes(self, source: str) -> dict[Outcome, int]:
-        query = "SELECT outcome, count(*) FROM log WHERE source = ? GROUP BY outcome"
-        return dict(self._run(query, (source,)))
-
-    def records(self, source: str | None, outcome: Outcome | None) -> list[Record]:
-        condition = "source = coalesce(?, source) AND outcome = coalesce(?, outcome) ORDER BY url"
-        return self._records(condition, source, outcome)
-
-    def record(self, url: str) -> Record | None:
-        """Its own outcome, unless the last crawl failed at a folder above it."""
-        item = url.partition("#")[0]
-        query = "SELECT source, time, access NOT NULL FROM items WHERE folder = ? AND name = ?"
-        owner, when, indexed = self._run(query, split(item)).fetchone() or (None, 0.0, False)
-        owned = "item = ? AND url IN (?, ?) AND source = coalesce(?, source) ORDER BY time DESC"
-        for above in enclosing(item):
-            for record in self._records(owned, WHOLE_CRAWL, above, above + "/", owner):
-                return record
-        for record in self._records(owned, item, url, item, owner):
-            if record.url == url or record.outcome != "warning":
-                return record
-        if owner is None:
-            return None
-        return Record(url, owner, "indexed" if indexed else "pending", "", _date(when))
-
-    def _records(self, condition: str, *arguments: object) -> list[Record]:
-        found = self._run(f"SELECT {_RECORD} FROM log WHERE {condition}", arguments)
-        return [
-            Record(url, source, outcome, message, _date(when))
-            for url, source, outcome, message, when in found
-        ]
-
-
-def _date(seconds: float) -> datetime:
-    return datetime.fromtimestamp(seconds, UTC)

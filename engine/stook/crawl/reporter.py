@@ -4,34 +4,35 @@ import logging
 from collections.abc import Callable
 from datetime import UTC, datetime
 
-from stook.crawl.ledger import Note
-from stook.crawl.report import Event, Progress, Record, Tally
+from stook.crawl.report import ERRORS, Event, Note, Progress, Record, Run, Tally
 
 
 class Reporter:
-    def __init__(self, source: str, listener: Callable[[Event], object] | None) -> None:
-        self._source = source
+    def __init__(self, run: Run, listener: Callable[[Event], object] | None) -> None:
+        self._run = run
         self._listener = listener
         self.tally = Tally()
-        self.found = 0
-        self.waiting = 0
-        """Files that are found and not yet done."""
         self.listing = True
+        self._tell(run)
 
     def problem(self, note: Note) -> None:
-        url, outcome, message = note
+        url, outcome, message, remedy = note
         self.tally.warnings += outcome == "warning"
-        self.tally.errors += outcome == "error"
-        self._tell(Record(url, self._source, outcome, message, datetime.now(UTC)))
+        self.tally.errors += outcome in ERRORS
+        if outcome == "top-level-error":
+            self.tally.failures.append(f"cannot crawl {url}: {message}; {remedy}")
+        run = self._run
+        self._tell(Record(url, run.source, outcome, message, remedy, datetime.now(UTC), run.number))
 
     def progress(self) -> None:
+        tally = self.tally
         self._tell(
             Progress(
-                source=self._source,
-                found=self.found,
-                done=self.found - self.waiting,
+                source=self._run.source,
+                found=tally.found,
+                done=tally.done,
                 listing=self.listing,
-                tally=self.tally,
+                tally=tally,
             )
         )
 

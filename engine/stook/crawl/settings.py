@@ -3,30 +3,59 @@
 import msgspec
 
 from stook.access import Access
+from stook.crawl.restraint import NICENESS
 from stook.errors import UsageError
 from stook.extract import Command, Limits, Options
+from stook.sources import is_linked
+from stook.sources.rules import Rules
+from stook.sources.web import WebSettings
 
 LEAST_MEMORY = 256 << 20
 
 
-class SourceSettings(msgspec.Struct, frozen=True, kw_only=True):
+class Neighbour(msgspec.Struct, frozen=True, kw_only=True):
+    """As much of a source as decides which addresses belong to it."""
+
     name: str
     start: tuple[str, ...]
-    """Paths or file: addresses, of folders or single files."""
+    """Paths or addresses, of folders, single files or pages."""
     readers: tuple[str, ...] | None = None
     """Who may read its documents, in place of their own permissions. Empty: nobody."""
+
+    def readers_access(self) -> Access | None:
+        return None if self.readers is None else Access.of(allow=self.readers)
+
+    @property
+    def readership(self) -> str:
+        return repr(self.readers_access())
+
+
+class SourceSettings(Neighbour, frozen=True, kw_only=True):
+    others: tuple[Neighbour, ...] | None = None
+    """The sources that it shares addresses out with. None: those crawled into its catalog."""
+    rules: Rules = msgspec.field(default_factory=Rules)
+    index_folders: bool = False
+    notifications_only: bool = False
+    """It looks only at the addresses that it is given, and at those that it has."""
+    brake_percent: int = 50
+    """A crawl that would delete more of the source than this holds the deletions."""
     ocr: bool = False
     ocr_languages: tuple[str, ...] = ("eng",)
     encoding: str | None = None
     """Of text that neither states its own nor is UTF-8. None: detect it."""
     extractors: tuple[Command, ...] = ()
     limits: Limits = msgspec.field(default_factory=Limits)
+    web: WebSettings = msgspec.field(default_factory=WebSettings)
     seconds: float | None = None
     """The time limit for extracting one file. None: a minute, and more for large files and OCR."""
     memory: int = 4 << 30
     """Bytes of address space for each extraction process."""
     workers: int | None = None
     """Extraction processes. None: one a core."""
+    cores: int | None = None
+    """The most that the crawl runs on."""
+    priority: str = "normal"
+    """Or "low", or "idle"."""
     commit_seconds: float = 30
     """How often a long crawl makes its work searchable."""
     commit_documents: int = 100_000
@@ -36,22 +65,25 @@ class SourceSettings(msgspec.Struct, frozen=True, kw_only=True):
             raise UsageError("a source needs a name")
         if isinstance(self.start, str) or not self.start:
             raise UsageError(f"the source {self.name!r} needs a list of start addresses")
-        for setting in ("seconds", "workers", "commit_seconds", "commit_documents"):
+        for setting in ("seconds", "workers", "cores", "commit_seconds", "commit_documents"):
             if (value := getattr(self, setting)) is not None and not 0 < value < 10**9:
                 raise UsageError(f"{setting} must be above 0 and below a billion, not {value}")
         if not LEAST_MEMORY <= self.memory < 1 << 62:
             raise UsageError(f"memory is in bytes, {LEAST_MEMORY} or more, not {self.memory}")
+        if self.priority not in NICENESS:
+            raise UsageError(f"priority is one of {', '.join(NICENESS)}; not {self.priority!r}")
+        if not 0 <= self.brake_percent <= 100:
+            raise UsageError(f"brake_percent must be from 0 to 100, not {self.brake_percent}")
         self.readers_access()
         self.options()
 
     def options(self) -> Options:
+        has_pages = any(map(is_linked, self.start))
         return Options(
             ocr=self.ocr,
             ocr_languages=self.ocr_languages,
             encoding=self.encoding,
             commands=tuple(self.extractors),
             limits=self.limits,
+            links="all" if self.web.document_links else "pages" if has_pages else "none",
         )
-
-    def readers_access(self) -> Access | None:
-        return None if self.readers is None else Access.of(allow=self.readers)

@@ -9,20 +9,20 @@ ledger starts again from the catalog's documents.
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import mmh3
 from msgspec.structs import replace
 
 from stook.access import ANYONE, NOBODY, Access, Entry, Gate, principals
 from stook.catalog import Catalog
-from stook.crawl.ledger import Ledger, Note, Row, split
+from stook.crawl.journal import Journal
+from stook.crawl.ledger import Ledger, Row, split
 from stook.crawl.lock import locked
-from stook.crawl.report import BusyError, CrawlError
-from stook.crawl.settings import SourceSettings
+from stook.crawl.report import BusyError, CrawlError, Note, Preview
 from stook.document import Document
 from stook.sources import Folder
 
@@ -36,12 +36,18 @@ _SIGNED_IN = (Entry(True, principals.AUTHENTICATED),)
 class Store:
     """One source's part of a catalog. The caller holds that source's lock."""
 
-    def __init__(self, catalog: Catalog, ledger: Ledger, settings: SourceSettings) -> None:
+    is_preview = False
+
+    def __init__(
+        self, catalog: Catalog, ledger: Ledger, source: str, readers: Access | None
+    ) -> None:
         # The caller's may not yet see what another process's crawl committed a moment ago.
         self.catalog = catalog = Catalog.open(catalog.path)
         self.ledger = ledger
-        self.source = settings.name
-        self._readers = settings.readers_access()
+        self.source = source
+        self.crawl = 0
+        """The number of the crawl that makes the changes."""
+        self._readers = readers
         self._mark = _reconcile(catalog, ledger, self.source)
         _release_stale_claims(catalog, ledger, self.source)
         self._exits = ExitStack()
@@ -62,6 +68,12 @@ class Store:
 
     def close(self) -> None:
         self._exits.close()
+
+    def of(self, other: str) -> Self:
+        """For this crawl to delete documents of another source, whose lock the caller holds."""
+        theirs = type(self)(self.catalog, self.ledger, other, NOBODY)
+        theirs.crawl = self.crawl
+        return theirs
 
     def digest_of(self, folder: Folder) -> bytes:
         """Differs whenever a document in `folder` may need another text or access."""
@@ -107,8 +119,7 @@ class Store:
         access = self.access_for(new) if old.access else None
         if access and access != old.access:
             if self._has_document(url):
-                self._writer.set_access(url, access)
-                self.uncommitted += 1
+                self._set_access(url, access)
             else:
                 new, access = Row(self.source), None
                 self._unsound.add(split(url)[0])
@@ -117,13 +128,22 @@ class Store:
             self.put(url, new)
         return access != old.access
 
-    def remove(self, url: str) -> bool:
+    def _set_access(self, url: str, access: Access) -> None:
+        self._writer.set_access(url, access)
+        self.uncommitted += 1
+
+    def remove(self, url: str, reason: str) -> bool:
         """Says if there was a document."""
         self.put(url, None)
         if found := self._has_document(url):
-            self._writer.delete(url)
-            self.uncommitted += 1
+            self._delete(url, reason)
+        remedy = "it comes back with the first crawl that finds it"
+        self.note(url, [Note(url, "deleted", reason, remedy)] if found else [])
         return found
+
+    def _delete(self, url: str, reason: str) -> None:
+        self._writer.delete(url)
+        self.uncommitted += 1
 
     def _has_document(self, url: str) -> bool:
         """A program may have deleted or replaced it since the last crawl."""
@@ -132,9 +152,18 @@ class Store:
         listing = self.catalog.listing(url)
         return listing is not None and listing.source == self.source
 
-    def note(self, item: str, notes: Sequence[Note]) -> None:
-        """Replace what the log says of `item` and its members."""
+    def note(
+        self, item: str, notes: Sequence[Note], in_scope: Callable[[str], bool] | None = None
+    ) -> None:
+        """Replace what the log says of `item` and its members, or of those `in_scope`."""
+        if in_scope:
+            earlier = self._notes.get(item) or Journal(self.ledger).notes(self.source, item)
+            notes = [*(note for note in earlier if not in_scope(note.url)), *notes]
         self._notes[item] = notes
+
+    def is_noted(self, item: str) -> bool:
+        """Since the last commit."""
+        return item in self._notes
 
     def seal(self, folder: str, digest: bytes | None) -> None:
         """All of the folder's rows agree with the listing `digest`; with None, it is gone."""
@@ -144,15 +173,36 @@ class Store:
         if not (self._rows or self._notes or self._digests):
             return
         key = _MARK + self.source
-        if self.catalog.marks.get(key) != self._mark:
+        if not self.is_preview and self.catalog.marks.get(key) != self._mark:
             raise CrawlError(f"{self.catalog.path} was replaced during the crawl; crawl again")
         mark = os.urandom(12).hex() if self.uncommitted else self._mark
-        self.ledger.intend(self.source, mark, self._rows, self._notes, self._digests)
+        self.ledger.intend(self.source, mark, self.crawl, self._rows, self._notes, self._digests)
         if self.uncommitted:
             self._writer.commit(marks={key: mark})
         self.ledger.settle(self.source, mark)
         self._mark, self.uncommitted = mark, 0
         self._rows, self._notes, self._digests, self._added = {}, {}, {}, set()
+
+
+class PreviewStore(Store):
+    """Lists the changes and leaves the catalog alone. Its ledger is a copy."""
+
+    is_preview = True
+
+    @cached_property
+    def changes(self) -> Preview:
+        return Preview()
+
+    def add(self, document: Document) -> None:
+        if document.container is None:
+            known = self._has_document(document.url)
+            (self.changes.updated if known else self.changes.added).append(document.url)
+
+    def _set_access(self, url: str, access: Access) -> None:
+        self.changes.updated.append(url)
+
+    def _delete(self, url: str, reason: str) -> None:
+        self.changes.removed[url] = reason
 
 
 def remove_documents(catalog: Catalog, source: str) -> int:
@@ -184,7 +234,7 @@ def _release_stale_claims(catalog: Catalog, ledger: Ledger, source: str) -> None
     marks = catalog.marks
     for other, mark in ledger.marks().items():
         if other != source and mark != marks.get(_MARK + other):
-            with suppress(BusyError), locked(ledger.path, other, patience=0):
+            with suppress(BusyError), locked(ledger.path, other, wait=False):
                 _reconcile(catalog, ledger, other)
 
 

@@ -7,7 +7,7 @@ import os
 import stat
 import struct
 import time
-from collections.abc import AsyncIterator, Generator, Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime
@@ -28,6 +28,7 @@ LOCK_FILES = ("~$", ".~lock.")
 """What Microsoft Office and LibreOffice put before the name of a document that is open."""
 
 _SCHEME = "file://"
+_NO_REMEDY = "none is needed"
 _MOST_LINKS = 41
 _STAMP = struct.Struct("<QddQIII")
 # A link, a socket or a device in the place of a file or folder counts as its absence.
@@ -58,7 +59,14 @@ def path_from(start: str) -> str:
 class LocalSource:
     """Lists and reads regular files, with the permissions that Linux gives them."""
 
-    def __init__(self, starts: Iterable[str], never: Iterable[Path], has_readers: bool) -> None:
+    def __init__(
+        self,
+        starts: Iterable[str],
+        never: Iterable[Path],
+        has_readers: bool,
+        prune: Callable[[str], str | None] = lambda folder: None,
+    ) -> None:
+        self._prune = prune
         paths = [path_from(start) for start in starts]
         if has_readers:
             for path in paths:
@@ -75,7 +83,11 @@ class LocalSource:
     def starts(self) -> Sequence[str]:
         return [address_of(root) for root in self._roots]
 
-    async def walk(self) -> AsyncIterator[Sequence[Folder | Failure]]:
+    async def walk(
+        self, only: Sequence[str] | None = None
+    ) -> AsyncIterator[Sequence[Folder | Failure]]:
+        if only is not None:
+            self._listings = self._list_some(only)
         while batch := await asyncio.wrap_future(self._thread.submit(self._next_batch)):
             yield batch
 
@@ -122,16 +134,58 @@ class LocalSource:
                     lone_files.setdefault(root[:-1], {})[root[-1]] = _stamp(status)
             for parts, stamps in lone_files.items():
                 try:
-                    yield _folder(parts, descent.move(parts), stamps)
+                    yield _folder(address_of(parts) + "/", descent.move(parts), stamps)
                 except OSError as error:
                     for name in stamps:
                         yield _failure(address_of((*parts, name)), error, descent)
             for root in trees:
                 yield from self._list_tree(descent, root)
 
+    def _list_some(self, urls: Sequence[str]) -> Generator[Folder | Failure, None, None]:
+        with closing(Descent(self._policy)) as descent:
+            tree: Parts | None = None
+            files: dict[Parts, dict[str, bytes]] = {}
+            for parts in self._within_roots(urls):
+                if tree is not None and parts[: len(tree)] == tree:
+                    continue
+                try:
+                    root = next(root for root in self._roots if parts[: len(root)] == root)
+                    failing = root
+                    if parts[:-1] not in files:
+                        self._examine(descent, root)
+                    failing = parts
+                    for depth in range(len(root), len(parts)):
+                        descent.move(parts[:depth])
+                        files.setdefault(parts[:depth], {})  # its listing shows what is mounted
+                    status = _status(descent, parts)
+                except OSError as error:
+                    yield _failure(address_of(failing), error, descent)
+                    continue
+                if stat.S_ISDIR(status.st_mode):
+                    tree = parts
+                    yield from self._list_tree(descent, parts)
+                elif stat.S_ISREG(status.st_mode) and not parts[-1].startswith(LOCK_FILES):
+                    files.setdefault(parts[:-1], {})[parts[-1]] = _stamp(status)
+            for parts, stamps in files.items():
+                try:
+                    yield replace(
+                        _folder(address_of(parts) + "/", descent.move(parts), stamps), partial=True
+                    )
+                except OSError as error:
+                    for name in stamps:
+                        yield _failure(address_of((*parts, name)), error, descent)
+
+    def _within_roots(self, urls: Sequence[str]) -> list[Parts]:
+        """In order. A folder above a start address stands for that address."""
+        found = set()
+        for parts in (parts_of(path_from(url)) for url in urls if url.startswith(_SCHEME)):
+            for root in self._roots if ".." not in parts and "." not in parts else ():
+                if parts[: len(root)] == root[: len(parts)]:
+                    found.add(max(parts, root, key=len))
+        return sorted(found)
+
     def _examine(self, descent: Descent, root: Parts) -> os.stat_result:
-        parent = descent.move(root[:-1]).descriptor
-        status = os.stat(root[-1] if root else ".", dir_fd=parent, follow_symlinks=False)
+        status = _status(descent, root)
         if stat.S_ISDIR(status.st_mode):
             descent.move(root)
         elif stat.S_ISREG(status.st_mode):
@@ -144,16 +198,20 @@ class LocalSource:
         waiting = [root]
         while waiting:
             parts = waiting.pop()
+            url = address_of(parts) + "/"
+            if reason := self._prune(url):
+                yield Failure(url, Cause.EXCLUDED, reason)
+                continue
             try:
                 level = descent.move(parts)
                 stamps, subfolders, banned = self._scan(parts, level)
             except OSError as error:
-                yield _failure(address_of(parts) + "/", error, descent)
+                yield _failure(url, error, descent)
                 continue
             for name in banned:
-                yield Failure(address_of((*parts, name)), Cause.EXCLUDED, BANNED)
+                yield Failure(address_of((*parts, name)), Cause.EXCLUDED, BANNED, None, _NO_REMEDY)
             waiting += [(*parts, name) for name in sorted(subfolders, reverse=True)]
-            yield _folder(parts, level, stamps)
+            yield _folder(url, level, stamps)
 
     def _scan(self, parts: Parts, level: Level) -> tuple[dict[str, bytes], list[str], list[str]]:
         """All that a crawl does for an unchanged file happens in this loop."""
@@ -247,6 +305,11 @@ class LocalSource:
 _UNKNOWN = bytes(_STAMP.size)
 
 
+def _status(descent: Descent, parts: Parts) -> os.stat_result:
+    parent = descent.move(parts[:-1]).descriptor
+    return os.stat(parts[-1] if parts else ".", dir_fd=parent, follow_symlinks=False)
+
+
 def _stamp(s: os.stat_result) -> bytes:
     # No user can set ctime, and it moves with every write, chmod, chown and setfacl.
     return _STAMP.pack(s.st_size, s.st_mtime, s.st_ctime, s.st_ino, s.st_mode, s.st_uid, s.st_gid)
@@ -257,16 +320,14 @@ def _clock_step(status: os.stat_result) -> float:
     return 0.025 if status.st_ctime_ns % 1_000_000_000 else 2.025
 
 
-def _folder(parts: Parts, level: Level, stamps: dict[str, bytes]) -> Folder:
+def _folder(url: str, level: Level, stamps: dict[str, bytes]) -> Folder:
     entries = (
         Entry(quote_from_bytes(os.fsencode(name)), stamp, int.from_bytes(stamp[:8], "little"))
         for name, stamp in stamps.items()
     )
     listing = os.fsencode("/".join(stamps)) + b"\0" + b"".join(stamps.values())
     digest = mmh3.mmh3_x64_128_digest(listing)
-    return Folder(
-        address_of(parts) + "/", level.access, entries, len(stamps), digest, level.mounted
-    )
+    return Folder(url, level.access, entries, len(stamps), digest, level.mounted)
 
 
 def _content(descriptor: int, size: int) -> bytes:
@@ -293,9 +354,12 @@ def _failure(url: str, error: OSError, descent: Descent) -> Failure:
     else:
         cause = Cause.REFUSED if isinstance(error, PermissionError) else Cause.UNREACHABLE
     message = error.strerror or str(error)
+    remedy = _NO_REMEDY if cause is Cause.EXCLUDED else ""
     if error.errno == errno.EACCES:
-        message += f"; let the crawler (uid {os.geteuid()}) read it"
-    return Failure(url, cause, message[:1].lower() + message[1:], descent.reach)
+        remedy = f"let the crawler (uid {os.geteuid()}) read it"
+    elif cause is Cause.REFUSED:
+        message, _, remedy = message.partition("; ")
+    return Failure(url, cause, message[:1].lower() + message[1:], descent.reach, remedy)
 
 
 def _refuse_planted_links(start: str) -> None:

@@ -35,6 +35,8 @@ class Folder(msgspec.Struct, gc=False):
     """Differs whenever the entries do."""
     mounted: bool = False
     """It is the top of other storage, which could go away without its items being deleted."""
+    partial: bool = False
+    """It has only the items that the walk was asked for, so it shows nothing to be gone."""
 
 
 class Item(msgspec.Struct, gc=False):
@@ -52,6 +54,8 @@ class Item(msgspec.Struct, gc=False):
     inherited: Access
     """As Folder.access."""
     own: Access
+    content_type: str | None = None
+    """As its server states it."""
 
 
 class Cause(Enum):
@@ -73,6 +77,7 @@ class Failure(msgspec.Struct, gc=False):
     message: str
     reach: Access | None = None
     """The gates of those folders above it that could be read. They bind what is kept."""
+    remedy: str = ""
 
 
 class Source(Protocol):
@@ -82,10 +87,11 @@ class Source(Protocol):
     def starts(self) -> Sequence[str]:
         """The start addresses in the form that listings use, without a closing slash."""
 
-    def walk(self) -> AsyncIterator[Sequence[Folder | Failure]]:
+    def walk(self, only: Sequence[str] | None = None) -> AsyncIterator[Sequence[Folder | Failure]]:
         """List everything under the start addresses, each folder once and before those below it.
 
-        A folder that is not listed, and is not under a Failure, is gone.
+        A folder that is not listed, and is not under a Failure, is gone. With `only`, list just
+        those folders, with all below them, and those files, each in a partial listing.
         """
 
     async def fetch(self, urls: Sequence[str], limit: int) -> Sequence[Item | Failure]:

@@ -150,7 +150,7 @@ class Rules(msgspec.Struct, frozen=True, kw_only=True, dict=True):
 
     def prune(self, folder: str) -> str | None:
         """Why nothing in or below `folder`, which ends with a slash, is wanted."""
-        if self.takes_all:
+        if self.takes_all or any((start + "/").startswith(folder) for start in self.starts):
             return None
         if reason := self._place(folder[:-1]):
             return reason

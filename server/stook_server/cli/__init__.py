@@ -8,7 +8,20 @@ import click
 
 from stook.errors import Error, QueryError, UsageError
 from stook_server.causes import cause_of
-from stook_server.cli import catalogs, crawl, importing, reports, search, serve, tokens, users
+from stook_server.cli import (
+    addresses,
+    catalogs,
+    crawl,
+    importing,
+    inbox,
+    log,
+    reports,
+    search,
+    serve,
+    sources,
+    tokens,
+    users,
+)
 from stook_server.cli.options import FAILED, WRONG_USAGE, home_option
 from stook_server.cli.terminal import abandon, complain, flush, inert, note, width_of
 
@@ -17,13 +30,20 @@ COMMANDS = (
     importing.import_,
     search.search,
     reports.status,
-    reports.log,
+    log.log,
+    log.events,
+    addresses.why,
+    addresses.hide,
+    addresses.unhide,
+    addresses.mapping,
     reports.check,
     catalogs.catalog,
-    crawl.source,
+    sources.source,
+    crawl.notify,
     serve.serve,
     users.user,
     tokens.token,
+    inbox.inbox,
 )
 
 

@@ -1,4 +1,4 @@
-"""stook status, stook log and stook check"""
+"""stook status and stook check"""
 
 import click
 
@@ -12,8 +12,8 @@ from stook_server.cli.options import (
     open_home,
 )
 from stook_server.cli.progress import progress_bar
-from stook_server.cli.tables import record_line, show_catalogs, show_sources
-from stook_server.cli.terminal import Styled, complain, local_time, note, say, say_json
+from stook_server.cli.tables import show_catalogs, show_sources
+from stook_server.cli.terminal import Styled, complain, note, say, say_json
 
 
 @click.command()
@@ -43,27 +43,6 @@ def status(as_json: bool) -> int:
     for error in errors:
         complain(error)
     return FAILED if errors else DONE
-
-
-@click.command()
-@catalogs_option
-@click.option("--source", metavar="NAME", help="Only this source.")
-@click.option("--all", "everything", is_flag=True, help="Deleted and skipped addresses too.")
-@json_option
-@home_option
-def log(catalogs: tuple[str, ...], source: str | None, everything: bool, as_json: bool) -> None:
-    """List what crawls could not read, and why."""
-    from stook_server.operations.health import crawl_log
-
-    records = crawl_log(open_home(), catalogs=catalogs, source=source, everything=everything)
-    if as_json:
-        say_json(records)
-        return
-    for record in records:
-        when = f"{local_time(record.time):%Y-%m-%d %H:%M} {record.source} "
-        say(Styled(when, "faint"), *record_line(record))
-    if not records:
-        note("No warnings and no errors.")
 
 
 @click.command()

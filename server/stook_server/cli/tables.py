@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 from stook_server.cli.terminal import (
     Part,
     Styled,
+    counted,
     local_time,
     readable_address,
     readable_size,
@@ -16,11 +18,14 @@ from stook_server.cli.terminal import (
 )
 
 if TYPE_CHECKING:
-    from stook.crawl import Record, SourceStatus
+    from stook.crawl import Record, Tally
     from stook_server.operations.health import CatalogReport
     from stook_server.operations.sources import SourceReport
 
-_OUTCOME_STYLES = {"error": "error", "warning": "warning", "held": "warning"}
+OUTCOME_STYLES = {
+    **dict.fromkeys(("error", "folder-error", "top-level-error"), "error"),
+    **dict.fromkeys(("warning", "held", "notice"), "warning"),
+}
 
 
 def show_catalogs(catalogs: Sequence[CatalogReport]) -> None:
@@ -44,7 +49,7 @@ def show_sources(sources: Sequence[SourceReport]) -> None:
         say("No sources yet. `stook crawl FOLDER` adds one.")
         return
     numbers = "Files", "Warnings", "Errors"
-    headings = "Source", "Catalog", *numbers, "Last crawl", "Start"
+    headings = "Source", "Catalog", *numbers, "Last crawl", "Next", "Start"
     say_table(headings, list(map(_source_row, sources)), numbers)
 
 
@@ -59,22 +64,47 @@ def _source_row(source: SourceReport) -> list[Part]:
     if source.start[3:]:
         start += f" and {len(source.start) - 3:,} more"
     where = start or Styled("no longer in stook.toml", "warning")
-    return [source.name, source.catalog, *cells, _last_crawl(crawled), where]
+    upcoming = minute(source.next_crawl) if source.next_crawl else "-"
+    if source.notifications:
+        upcoming = f"{source.notifications:,} notified"
+    coming = Styled("suspended", "warning") if source.suspended else upcoming
+    return [source.name, source.catalog, *cells, _last_crawl(source), coming, where]
 
 
-def _last_crawl(crawled: SourceStatus | None) -> Part:
-    if crawled and crawled.running:
-        return Styled("running", "good")
-    if not crawled or not crawled.started:
+def _last_crawl(source: SourceReport) -> Part:
+    crawled = source.crawled
+    if not crawled or not (last := crawled.last):
         return "never"
-    time = f"{local_time(crawled.started):%Y-%m-%d %H:%M}"
-    if not crawled.tally or not crawled.ended:
-        return Styled(f"{time}, cut short", "warning")
+    if last.state == "running":
+        return Styled(f"running ({last.kind})", "good")
+    time = minute(last.started)
     if crawled.held:
         return Styled(f"{time}, {crawled.held:,} held", "error")
-    return Styled(f"{time}, failed", "error") if crawled.tally.failed else time
+    if last.state == "complete":
+        return time
+    return Styled(f"{time}, {last.state}", "error" if last.state == "failed" else "warning")
+
+
+def minute(time: datetime) -> str:
+    return f"{local_time(time):%Y-%m-%d %H:%M}"
+
+
+def show_tally(name: str, tally: Tally, seconds: float | None = None) -> None:
+    rest = {key: getattr(tally, key) for key in ("excluded", "skipped", "unread", "unfinished")}
+    say(
+        Styled(name, "strong"),
+        f": {tally.found:,} found: {tally.added:,} added, {tally.updated:,} updated, ",
+        f"{tally.unchanged:,} unchanged",
+        *(f", {count:,} {key}" for key, count in rest.items() if count),
+        f"; {tally.deleted:,} deleted, ",
+        Styled(counted(tally.warnings, "warning"), "warning" if tally.warnings else ""),
+        ", ",
+        Styled(counted(tally.errors, "error"), "error" if tally.errors else ""),
+        Styled("" if seconds is None else f" ({seconds:.1f} s)", "faint"),
+    )
 
 
 def record_line(record: Record) -> list[Part]:
-    outcome = Styled(f"{record.outcome}: ", _OUTCOME_STYLES.get(record.outcome, "faint"))
-    return [outcome, readable_address(record.url), ": ", record.message]
+    outcome = Styled(f"{record.outcome}: ", OUTCOME_STYLES.get(record.outcome, "faint"))
+    remedy = f"; {record.remedy}" if record.remedy else ""
+    return [outcome, readable_address(record.url), ": ", record.message, remedy]

@@ -4,9 +4,10 @@ import os
 import re
 import sys
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime
+from itertools import chain
 from typing import Any, NamedTuple, TextIO
 from urllib.parse import quote, unquote
 
@@ -105,6 +106,15 @@ def say_json(value: object) -> None:
         line = _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", line)
     if sys.stdout:
         sys.stdout.buffer.write(line.encode() + b"\n")
+
+
+def say_csv(headings: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    from stook_server.spreadsheets import csv_line
+
+    for row in chain([headings], rows):
+        cells = (inert(cell) if isinstance(cell, str) else cell for cell in row)
+        if sys.stdout:
+            sys.stdout.buffer.write(csv_line(cells).encode())
 
 
 def say_table(

@@ -32,11 +32,15 @@ def _create(home: Home, name: str, language: str | None) -> stook.Catalog:
     folder = home.catalogs / name
     was_there = folder.exists()
     try:
-        return stook.Catalog.create(folder, AUTO if language is None else language)
+        hidden = home.hidden()
+        catalog = stook.Catalog.create(folder, AUTO if language is None else language)
     except BaseException:
         if not was_there and not stook.Catalog.exists(folder):
             shutil.rmtree(folder, ignore_errors=True)
         raise
+    for url, is_prefix in hidden:
+        catalog.hide(url, prefix=is_prefix)
+    return catalog
 
 
 @contextmanager
@@ -54,7 +58,7 @@ def writing_to(home: Home, name: str, *, create: bool = False) -> Iterator[stook
     try:
         with home.using(name):
             with home.editing():
-                if create and not stook.Catalog.exists(home.catalogs / name):
+                if create and name not in home.catalog_names():
                     created = True
                     _create(home, name, settings.language_of(name))
             catalog = home.open_catalog(name)

@@ -1,17 +1,13 @@
-"""What a home holds, whether it is sound, and what its crawls could not read."""
+"""What a home holds, and whether it is sound."""
 
 from collections.abc import Iterator, Sequence
 
 import msgspec
 
 import stook
-from stook import crawl
 from stook.errors import CatalogError
 from stook_server.home import Home
 from stook_server.names import unknown
-from stook_server.operations.sources import find_source
-
-PROBLEMS: tuple[crawl.Outcome, ...] = ("warning", "error", "held")
 
 
 class CatalogReport(msgspec.Struct, kw_only=True):
@@ -56,17 +52,3 @@ def check_catalogs(home: Home, names: Sequence[str] = ()) -> Iterator[Verdict]:
             yield Verdict(name, stook.check(folders[name]))
         except CatalogError as error:
             yield Verdict(name, [str(error)])
-
-
-def crawl_log(
-    home: Home, *, catalogs: Sequence[str] = (), source: str | None = None, everything: bool = False
-) -> list[crawl.Record]:
-    """The addresses with a problem; with `everything`, the deleted and skipped ones too."""
-    if source is not None:
-        find_source(home, source)
-    return [
-        record
-        for name in home.chosen_catalogs(catalogs)
-        for record in crawl.log(name, home.state_of(name), source=source)
-        if everything or record.outcome in PROBLEMS
-    ]

@@ -1,25 +1,31 @@
-"""Remembering, listing and removing sources."""
+"""Adding, changing, listing and removing sources."""
 
 import os
-import re
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from pathlib import Path, PurePath
+from urllib.parse import urlsplit
 
 import msgspec
 
 from stook import crawl
-from stook.errors import UsageError
-from stook.sources import open_source
+from stook.crawl.addresses import normalise
+from stook.crawl.ledger import enclosing
+from stook.errors import Error, UsageError
+from stook.sources import is_linked, is_local, kind_of
 from stook.sources.local import path_from
 from stook_server.causes import cause_of
 from stook_server.home import Home
 from stook_server.names import DEFAULT_CATALOG, check_name, name_for, unknown
+from stook_server.operations import notifications
 from stook_server.operations.catalogs import writing_to
+from stook_server.operations.configuring import start_addresses, table_of
+from stook_server.operations.events import record_event
+from stook_server.scheduler.timetable import next_crawl
 from stook_server.settings import SourceTable
-from stook_server.settings.editor import edit_settings
-
-_ADDRESS = re.compile(r"[a-z][a-z0-9+.-]*://|file:", re.IGNORECASE)
-_LOCAL = re.compile(r"/|file:", re.IGNORECASE)
+from stook_server.settings.crawling import check_no_password
+from stook_server.settings.editor import Draft, edit_settings
+from stook_server.settings.kinds import stated
 
 
 class Remembered(msgspec.Struct):
@@ -36,10 +42,11 @@ class SourceReport(msgspec.Struct, kw_only=True):
     start: tuple[str, ...]
     """Empty if stook.toml no longer has the source for this catalog, which keeps its documents."""
     crawled: crawl.SourceStatus | None
-
-
-def start_addresses(home: Home, table: SourceTable) -> tuple[str, ...]:
-    return tuple(start if _ADDRESS.match(start) else home.locate(start) for start in table.start)
+    suspended: bool = False
+    next_crawl: datetime | None = None
+    """By its schedule."""
+    notifications: int = 0
+    """Addresses that wait to be crawled."""
 
 
 def remember_targets(
@@ -49,7 +56,7 @@ def remember_targets(
     for kind, name in ("catalog", catalog), ("source", source):
         if name is not None:
             check_name(name, kind)
-    open_source(targets, never=(), has_readers=False)  # refuses what no kind of source reads
+    given = [_start_for(target) for target in targets]
     with edit_settings(home) as draft:
         tables = draft.settings.sources
         if source in tables and catalog not in (None, tables[source].catalog):
@@ -64,7 +71,7 @@ def remember_targets(
             if source in (None, name) and catalog in (None, tables[name].catalog)
             for root in _roots(home, tables[name])
         }
-        result, starts = _assign(home, map(_absolute, targets), owners, set(tables), source)
+        result, starts = _assign(home, given, owners, set(tables), source)
         if source in tables:
             draft.extend("sources", source, "start", *starts.pop(source, ()))
         feeds = catalog or DEFAULT_CATALOG
@@ -73,26 +80,26 @@ def remember_targets(
 
 
 def _assign(
-    home: Home, paths: Iterable[Path], owners: dict[Path, str], taken: set[str], source: str | None
+    home: Home, given: Iterable[str], owners: dict[str, str], taken: set[str], source: str | None
 ) -> tuple[Remembered, dict[str, list[str]]]:
-    """Give each path to a source. Also returns the start addresses that each source gains."""
+    """Give each start to a source. Also returns the start addresses that each source gains."""
     result = Remembered()
     starts: dict[str, list[str]] = {}
-    for path in paths:
-        real = Path(os.path.realpath(path))
+    for start in given:
+        root = _root(start)
+        # A page may be one that no link leads to, so it is not left to a source above it.
+        above = () if is_linked(root) else enclosing(root)
         # A known start address is crawled even if it is missing: that is for the crawl to judge.
-        if real in owners:
-            name = owners[real]
-        elif obstacle := _obstacle(home, real):
-            result.failures.append(f"cannot crawl {path}: {obstacle}")
+        if root in owners:
+            name = owners[root]
+        elif obstacle := _obstacle(home, start):
+            result.failures.append(f"cannot crawl {start}: {obstacle}")
             continue
-        elif name := next((owners[above] for above in real.parents if above in owners), ""):
-            result.notices.append(f"{path} is part of the source {name!r}, so that is crawled.")
+        elif name := next((owners[folder] for folder in above if folder in owners), ""):
+            result.notices.append(f"{start} is part of the source {name!r}, so that is crawled.")
         else:
-            name = owners[real] = source or name_for(path, taken)
+            name = owners[root] = source or _name_for(start, taken)
             taken.add(name)
-            # A name that is not text can be kept only as an address.
-            start = str(path) if str(path).isprintable() else path.as_uri()
             starts.setdefault(name, []).append(start)
             result.notices.append(f"Remembered {start} in the source {name!r}.")
         result.sources.append(name)
@@ -100,18 +107,81 @@ def _assign(
     return result, starts
 
 
-def _absolute(target: str) -> Path:
-    """Links are kept, so that a source can follow one such as /srv/current."""
+def _start_for(target: str) -> str:
+    """As stook.toml keeps it. Links are kept, so that a source can follow one like /srv/current."""
+    if kind_of(target) != "local":
+        check_no_password(target)
+        return normalise(target)
     path = Path(os.path.expanduser(path_from(target))).absolute()
-    return Path(os.path.realpath(path)) if ".." in path.parts else path
+    path = Path(os.path.realpath(path)) if ".." in path.parts else path
+    return str(path) if str(path).isprintable() else path.as_uri()
 
 
-def _roots(home: Home, table: SourceTable) -> list[Path]:
-    local = (start for start in start_addresses(home, table) if _LOCAL.match(start))
-    return [Path(os.path.realpath(path_from(start))) for start in local]
+def _root(start: str) -> str:
+    return normalise(start) if is_linked(start) else normalise(start).removesuffix("/")
 
 
-def _obstacle(home: Home, real: Path) -> str | None:
+def _roots(home: Home, table: SourceTable) -> list[str]:
+    return [_root(start) for start in start_addresses(home, table)]
+
+
+def _name_for(start: str, taken: set[str]) -> str:
+    if is_local(start):
+        return name_for(Path(path_from(start)), taken)
+    address = urlsplit(start)
+    host = (address.hostname or "").removeprefix("www.")
+    first = name_for(PurePath(host), ())
+    return (
+        first
+        if first not in taken
+        else name_for(PurePath(f"{host} {address.path}"[:99].replace("/", " ")), taken)
+    )
+
+
+def draft_source(
+    home: Home, draft: Draft, name: str | None, targets: Sequence[str], values: Mapping[str, object]
+) -> str:
+    """Add a source to `draft`, unless it has just that one already. Returns its name."""
+    starts = list(dict.fromkeys(map(_start_for, targets)))
+    for start in starts:
+        if obstacle := _obstacle(home, start):
+            raise Error(f"cannot crawl {start}: {obstacle}")
+    tables = draft.settings.sources
+    catalog = values.get("catalog", DEFAULT_CATALOG)
+    same = [
+        known
+        for known, table in tables.items()
+        if table.catalog == catalog and set(_roots(home, table)) == set(map(_root, starts))
+    ]
+    name = check_name(name or next(iter(same), _name_for(starts[0], set(tables))), "source")
+    if name not in tables:
+        draft.add("sources", {name: {"catalog": catalog, "start": starts}})
+    elif name not in same:
+        raise UsageError(f"there is a source named {name!r} already; `stook source set` changes it")
+    draft_changes(draft, name, values)
+    return name
+
+
+def draft_changes(draft: Draft, name: str, values: Mapping[str, object]) -> None:
+    """A key may have a dot, as schedule.full does. None takes a key out."""
+    table_of(draft.settings, name)
+    if isinstance(starts := values.get("start"), list):
+        values = {**values, "start": [_start_for(str(start)) for start in starts]}
+    draft.change("sources", name, values)
+
+
+def draft_rules(draft: Draft, name: str, rules: Iterable[tuple[str, str]]) -> None:
+    """Add rules, each an action and a pattern, after the source's own, unless it has them."""
+    tables = [stated(rule) for rule in table_of(draft.settings, name).rules]
+    wanted = [{"match": pattern, "action": action} for action, pattern in rules]
+    if added := [table for table in wanted if table not in tables]:
+        draft.change("sources", name, {"rules": tables + added})
+
+
+def _obstacle(home: Home, start: str) -> str | None:
+    if not is_local(start):
+        return None
+    real = Path(os.path.realpath(path_from(start)))
     if real.is_relative_to(os.path.realpath(home.path)):
         return "stook's own home is never crawled"
     try:
@@ -127,13 +197,22 @@ def list_sources(home: Home) -> list[SourceReport]:
         for catalog in home.catalog_names()
         for name, status in crawl.status(catalog, home.state_of(catalog)).items()
     }
-    starts = {(name, table.catalog): table.start for name, table in home.settings().sources.items()}
-    return [
-        SourceReport(
-            name=key[0], catalog=key[1], start=starts.get(key, ()), crawled=crawled.get(key)
+    settings, waiting = home.settings(), notifications.waiting(home)
+    reports = {
+        key: SourceReport(name=key[0], catalog=key[1], start=(), crawled=status)
+        for key, status in crawled.items()
+    }
+    for name, table in settings.sources.items():
+        reports[name, table.catalog] = SourceReport(
+            name=name,
+            catalog=table.catalog,
+            start=table.start,
+            crawled=crawled.get((name, table.catalog)),
+            suspended=crawl.is_suspended(table.catalog, name, home.state_of(table.catalog)),
+            next_crawl=next_crawl(settings, name, datetime.now(UTC)),
+            notifications=waiting.get(name, 0),
         )
-        for key in sorted(starts.keys() | crawled.keys())
-    ]
+    return [reports[key] for key in sorted(reports)]
 
 
 def find_source(home: Home, name: str) -> list[SourceReport]:
@@ -144,12 +223,25 @@ def find_source(home: Home, name: str) -> list[SourceReport]:
     raise unknown("source", name, (report.name for report in reports))
 
 
+def flush_source(home: Home, name: str) -> int:
+    """Cancel its crawl and remove its documents, log and history. Returns how many files it had."""
+    removed = 0
+    for report in find_source(home, name):
+        if report.catalog in home.catalog_names():
+            removed += forget(home, name, report.catalog)
+        elif report.suspended:
+            crawl.cancel(report.catalog, name, home.state_of(report.catalog))
+    notifications.dismiss(home, name)
+    record_event(home, "info", name, f"Flushed: {removed:,} deleted")
+    return removed
+
+
 def remove_source(home: Home, name: str) -> int:
-    """Remove its documents and then its settings. Returns how many files it had."""
-    catalogs = {report.catalog for report in find_source(home, name)}
-    removed = sum(forget(home, name, each) for each in home.catalog_names() if each in catalogs)
+    """Flush it, and then remove its settings."""
+    removed = flush_source(home, name)
     with edit_settings(home) as draft:
         draft.drop("sources", name)
+    record_event(home, "info", name, "Removed")
     return removed
 
 

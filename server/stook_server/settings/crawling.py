@@ -35,10 +35,10 @@ if TYPE_CHECKING:
 def _check_start(start: str) -> None:
     if not start or "\0" in start:
         raise UsageError(f"{start!r} is not a path")
-    _check_no_password(start)
+    check_no_password(start)
 
 
-def _check_no_password(address: str) -> None:
+def check_no_password(address: str) -> None:
     if re.match(r"[^/]*://[^/?#]*:[^/?#]*@", address):
         raise UsageError("an address must hold no password; name an account instead")
 
@@ -128,7 +128,7 @@ Prefix = Annotated[
     str,
     must_be(
         'the beginning of an address, such as "https://www.example.org/"',
-        _check_no_password,
+        check_no_password,
         _read_address,
         pattern=r"^(?!(?i:javascript|data|vbscript):)[A-Za-z][A-Za-z0-9+.-]*://[^\x00-\x1f]*\Z",
     ),

@@ -3,13 +3,13 @@
 import os
 import stat
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import tomlkit
-from tomlkit.items import InlineTable
+from tomlkit.items import Array, InlineTable
 
 from stook.errors import Error
 from stook_server.causes import cause_of
@@ -34,9 +34,7 @@ class Draft:
             document[section].update(tables)
             self._become(document.as_string())
         elif tables:
-            # At the end of the file, they come between no comment and the table it is about.
-            gap = "\n" * (2 - len(self.text) + len(self.text.rstrip("\n"))) if self.text else ""
-            self._become(self.text + gap + tomlkit.dumps({section: tables}))
+            self._add_at_end({section: tables})
 
     def put(self, section: str, name: str, **values: object) -> None:
         """Set keys of the table [section.name], which is added if need be."""
@@ -46,6 +44,37 @@ class Draft:
         document: Any = tomlkit.parse(self.text)
         document[section][name].update(values)
         self._become(document.as_string())
+
+    def change(self, section: str, name: str, values: Mapping[str, object]) -> None:
+        """Set keys of the table [section.name]. A key may have one dot. None takes a key out."""
+        document: Any = tomlkit.parse(self.text)
+        for key, value in values.items():
+            table = document[section][name]
+            outer, _, key = key.rpartition(".")
+            if outer and not isinstance(table.get(outer), Mapping):
+                if value is not None:
+                    table[outer] = _inline({key: value})
+                continue
+            table = table[outer] if outer else table
+            if value is None:
+                table.pop(key, None)
+            else:
+                table[key] = _inline(value)
+        self._become(document.as_string())
+
+    def append(self, section: str, tables: Sequence[Mapping[str, object]]) -> None:
+        """Add to the array of tables [[section]]."""
+        document: Any = tomlkit.parse(self.text)
+        if isinstance(document.get(section), Array):
+            document[section].extend(map(_inline, tables))
+            self._become(document.as_string())
+        elif tables:
+            self._add_at_end({section: list(tables)})
+
+    def _add_at_end(self, content: Mapping[str, object]) -> None:
+        """There, it comes between no comment and the table that this is about."""
+        gap = "\n" * (2 - len(self.text) + len(self.text.rstrip("\n"))) if self.text else ""
+        self._become(self.text + gap + tomlkit.dumps(content))
 
     def extend(self, section: str, name: str, key: str, *items: str) -> None:
         document: Any = tomlkit.parse(self.text)
@@ -77,6 +106,23 @@ class Draft:
         self.text = text
 
 
+def _inline(value: object) -> object:
+    if isinstance(value, Mapping):
+        table = tomlkit.inline_table()
+        table.update({key: _inline(each) for key, each in value.items()})
+        return table
+    if isinstance(value, list) and any(isinstance(each, Mapping) for each in value):
+        array = tomlkit.array()
+        array.extend(map(_inline, value))
+        return array.multiline(True)
+    return value
+
+
+def unsaved_draft(home: Home) -> Draft:
+    """To try changes on."""
+    return Draft(read_text(home.settings_file).replace("\r\n", "\n"), home.settings_file)
+
+
 @contextmanager
 def edit_settings(home: Home) -> Iterator[Draft]:
     """Saves the draft on leaving. An exception saves nothing. Other editors wait meanwhile."""
@@ -88,12 +134,14 @@ def edit_settings(home: Home) -> Iterator[Draft]:
         if draft.text != text:
             line_end = "\r\n" if "\r\n" in saved else "\n"
             try:
-                _replace(home.settings_file.resolve(), draft.text.replace("\n", line_end).encode())
+                replace_file(
+                    home.settings_file.resolve(), draft.text.replace("\n", line_end).encode()
+                )
             except OSError as error:
                 raise Error(f"cannot save {home.settings_file}: {cause_of(error)}") from error
 
 
-def _replace(path: Path, content: bytes) -> None:
+def replace_file(path: Path, content: bytes) -> None:
     descriptor, scratch = tempfile.mkstemp(prefix=f".{path.name}.", dir=path.parent)
     try:
         with open(descriptor, "wb") as file:

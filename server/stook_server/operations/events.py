@@ -1,0 +1,52 @@
+"""The event log: what started, ended and went wrong in a home."""
+
+import os
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from stook_server.home import Home
+
+Level = Literal["info", "notice", "error"]
+
+MOST_BYTES = 8 << 20
+"""Of the file, and of the one before it."""
+
+
+class Event(msgspec.Struct, frozen=True):
+    time: datetime
+    level: Level
+    source: str | None
+    message: str
+
+
+def record_event(home: Home, level: Level, source: str | None, message: str) -> None:
+    """Never fails: the event may be that the disk is full."""
+    older, newer = _files(home)
+    text = message.encode(errors="replace").decode()
+    # The line end comes first, so that a line that was cut short spoils no other.
+    line = b"\n" + msgspec.json.encode(Event(datetime.now(UTC), level, source, text))
+    with suppress(OSError):
+        newer.parent.mkdir(0o700, parents=True, exist_ok=True)
+        with open(os.open(newer, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "ab", 0) as file:
+            file.write(line)
+            if file.tell() > MOST_BYTES and newer.stat().st_size > MOST_BYTES:
+                newer.replace(older)
+
+
+def read_events(home: Home, source: str | None = None) -> list[Event]:
+    """Oldest first."""
+    events = []
+    for path in _files(home):
+        with suppress(FileNotFoundError):
+            for line in path.read_bytes().splitlines():
+                with suppress(msgspec.DecodeError, UnicodeDecodeError):
+                    events.append(msgspec.json.decode(line, type=Event))
+    return [event for event in events if source in (None, event.source)]
+
+
+def _files(home: Home) -> tuple[Path, Path]:
+    return home.crawler_state / "events.1.jsonl", home.crawler_state / "events.jsonl"

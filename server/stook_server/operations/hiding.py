@@ -1,0 +1,85 @@
+"""Keeping addresses out of all results."""
+
+import os
+
+import msgspec
+
+import stook
+from stook.errors import Error, UsageError
+from stook.sources import is_local
+from stook.sources.local import path_from
+from stook_server.home import Home
+from stook_server.operations.events import record_event
+from stook_server.operations.why import forms_of
+from stook_server.settings.editor import replace_file
+
+
+class Hidden(msgspec.Struct, frozen=True, order=True):
+    url: str
+    prefix: bool = False
+
+
+def hide(home: Home, target: str, prefix: bool = False) -> list[Hidden]:
+    """In every catalog, also in those that are made later. Returns what that came to.
+
+    A target that ends with a star is a prefix, and so is a local folder.
+    """
+    with home.editing():
+        catalogs = _sound_catalogs(home)
+        entries = _entries(home, target, prefix, catalogs)
+        _save(home, {*home.hidden(), *((each.url, each.prefix) for each in entries)})
+    for catalog in catalogs:
+        for entry in entries:
+            catalog.hide(entry.url, prefix=entry.prefix)
+    record_event(home, "info", None, f"Hid {entries[0].url}{'*' if entries[0].prefix else ''}")
+    return entries
+
+
+def unhide(home: Home, target: str) -> list[Hidden]:
+    """Returns what is no longer hidden. Raises Error if that is nothing."""
+    with home.editing():
+        catalogs, known = _sound_catalogs(home), list_hidden(home)
+        urls = {entry.url for entry in _entries(home, target, False, catalogs)}
+        urls |= {url + "/" for url in urls if url.startswith("file:")} | {target.removesuffix("*")}
+        entries = [entry for entry in known if entry.url in urls]
+        if not entries:
+            wider = [e.url for e in known if e.prefix and any(u.startswith(e.url) for u in urls)]
+            rest = f" by itself, but with all that begins with {wider[0]}" if wider else ""
+            raise Error(f"{target} is not hidden{rest}")
+        _save(home, {pair for pair in home.hidden() if pair[0] not in urls})
+    for catalog in catalogs:
+        for url in urls.intersection(url for url, _ in catalog.hidden):
+            catalog.unhide(url)
+    record_event(home, "info", None, f"No longer hidden: {entries[0].url}")
+    return entries
+
+
+def list_hidden(home: Home) -> list[Hidden]:
+    pairs = {*home.hidden(), *(p for catalog in _sound_catalogs(home) for p in catalog.hidden)}
+    return sorted(Hidden(*pair) for pair in pairs)
+
+
+def _sound_catalogs(home: Home) -> list[stook.Catalog]:
+    """One that has lost its manifest shows nothing, and must not keep the others from hiding."""
+    return [stook.Catalog.open(f) for f in home.catalog_folders() if stook.Catalog.exists(f)]
+
+
+def _entries(home: Home, target: str, prefix: bool, catalogs: list[stook.Catalog]) -> list[Hidden]:
+    if target.endswith("*") and not (is_local(target) and os.path.lexists(target)):
+        target, prefix = target[:-1], True
+    if "*" in target and not (is_local(target) and os.path.lexists(target)):
+        raise UsageError("a star can stand only at the end; an `exclude` rule takes any pattern")
+    entries = []
+    for url in forms_of(home, target, catalogs):
+        if url.startswith("file:") and "#" not in url:
+            # The folder /srv/hr must not take /srv/hr-public along.
+            if target.endswith("/") or (not prefix and os.path.isdir(path_from(url + "/"))):
+                entries.append(Hidden(url.removesuffix("/") + "/", True))
+                continue
+        entries.append(Hidden(url, prefix))
+    return list(dict.fromkeys(entries))
+
+
+def _save(home: Home, pairs: set[tuple[str, bool]]) -> None:
+    home.crawler_state.mkdir(0o700, parents=True, exist_ok=True)
+    replace_file(home.hidden_file, msgspec.json.encode(sorted(pairs)))

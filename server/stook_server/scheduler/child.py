@@ -1,0 +1,28 @@
+"""One scheduled crawl. It stops, as at Ctrl-C, once its scheduler has closed standard input."""
+
+import os
+import signal
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from stook.errors import Error
+from stook_server.home import Home
+from stook_server.operations.crawling import crawl_source
+
+
+def _stop_with_scheduler() -> None:
+    os.read(0, 1)
+    os.kill(os.getpid(), signal.SIGINT)
+
+
+def main(home: str, name: str, kind: str) -> None:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    with suppress(Error, OSError, KeyboardInterrupt):  # the event log has them
+        threading.Thread(target=_stop_with_scheduler, daemon=True).start()
+        crawl_source(Home(Path(home)), name, full=kind == "full", unattended=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
