@@ -18,18 +18,15 @@ build: .venv/built
 	touch $@
 
 DEMO := $(BIN)/stook --home .demo/home
+STDLIB = $(shell $(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')
 
-# A copy of Python's library, without its caches, tests and installed packages.
-.demo/python: | build
-	@mkdir -p .demo && rm -rf $@.part
-	@$(BIN)/python -c 'import shutil, sys, sysconfig; shutil.copytree( \
-		sysconfig.get_path("stdlib"), sys.argv[1], symlinks=True, ignore=shutil.ignore_patterns( \
-		"__pycache__", "*-packages", "test", "tests", "idle_test", "config-*", "lib-dynload", \
-		"*.whl", "*.pickle", "*.exe", "*.gif", "*.ico", "*.png"))' $@.part
-	@mv $@.part $@
-
-demo: build .demo/python
-	$(DEMO) crawl .demo/python docs
+# Python's library and this manual. At a terminal it ends by serving them; ARGS go to `stook serve`.
+demo: build
+	@$(DEMO) source add '$(STDLIB)' --name python \
+		--set 'exclude_folders=__pycache__,*-packages,test,tests,idle_test,config-*,lib-dynload' \
+		--set exclude_extensions=whl,pickle,exe,gif,ico,png >/dev/null
+	@$(DEMO) source add docs >/dev/null
+	$(DEMO) crawl
 	@echo
 	$(DEMO) search --limit 3 temporary directory cleanup
 	@echo
@@ -39,6 +36,7 @@ demo: build .demo/python
 	@echo "  stook search permissions --as anyone   # as a visitor, who may read none of this"
 	@echo "  stook crawl ~/Documents"
 	@echo "  stook status"
+	@if [ -t 0 ] && [ -t 1 ]; then echo; exec $(DEMO) serve $(ARGS); else echo "  stook serve"; fi
 
 test: build
 	$(BIN)/pytest
