@@ -24,8 +24,8 @@ STDLIB = $(shell $(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("s
 demo: build
 	@$(DEMO) source add '$(STDLIB)' --name python \
 		--set 'exclude_folders=__pycache__,*-packages,test,tests,idle_test,config-*,lib-dynload' \
-		--set exclude_extensions=whl,pickle,exe,gif,ico,png >/dev/null
-	@$(DEMO) source add docs >/dev/null
+		--set exclude_extensions=whl,pickle,exe,gif,ico,png --json >/dev/null
+	@$(DEMO) source add docs --json >/dev/null
 	$(DEMO) crawl
 	@echo
 	$(DEMO) search --limit 3 temporary directory cleanup

@@ -9,7 +9,9 @@ REQUEST, RESPONSE = 0, 1
 MOST_PRINCIPALS = 10_000
 
 Names = Annotated[tuple[str, ...], Meta(max_length=64)]
-Principals = Annotated[tuple[str, ...], Meta(max_length=MOST_PRINCIPALS)]
+Principals = Annotated[
+    tuple[Annotated[str, Meta(max_length=512)], ...], Meta(max_length=MOST_PRINCIPALS)
+]
 Gates = tuple[tuple[tuple[Literal["allow", "deny"], str], ...], ...]
 
 

@@ -5,6 +5,11 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 
+class Group(NamedTuple):
+    value: Any
+    matches: int
+
+
 class Hit:
     """A key that was left out of `fields` raises AttributeError."""
 
@@ -40,21 +45,21 @@ class Hit:
         return datetime.fromisoformat(text) if text else None
 
     @property
-    def address(self) -> str:
-        return str(self._values.get("address") or self.url)
+    def explanation(self) -> list[dict[str, Any]] | None:
+        return self._values.get("explanation")
 
     @property
     def container(self) -> str | None:
         return self._values.get("container")
 
     @property
-    def copies(self) -> list[str]:
-        return list(self._values.get("copies", ()))
+    def copies(self) -> list[str] | None:
+        return self._values.get("copies")
 
     @property
-    def group(self) -> tuple[Any, int] | None:
+    def group(self) -> Group | None:
         group = self._values.get("group")
-        return (group[0], group[1]) if group else None
+        return Group(*group) if group else None
 
     def to_dict(self, fields: Sequence[str] | None = None) -> dict[str, Any]:
         return {k: value for k, value in self._values.items() if fields is None or k in fields}

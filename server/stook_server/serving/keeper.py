@@ -8,6 +8,7 @@ import threading
 
 from stook.errors import Error
 from stook_server.home import Home
+from stook_server.scheduler import run_schedules
 from stook_server.serving.stamps import stamp_of
 
 WATCH_SECONDS = 0.25
@@ -30,11 +31,6 @@ def run_keeper(home: Home, lifeline: int) -> None:
     signal.signal(signal.SIGTERM, lambda *_: threading.Thread(target=stop.set).start())
     threading.Thread(target=hold_lifeline, daemon=True).start()
     threading.Thread(target=_follow_settings, args=(home, stop), daemon=True).start()
-    try:
-        from stook_server.scheduler import run_schedules
-    except ImportError:
-        stop.wait()
-        return
     run_schedules(home, stop)
 
 

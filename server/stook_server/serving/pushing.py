@@ -1,5 +1,6 @@
 """Changes that programs send. Each request is one commit: all of it, or nothing."""
 
+import ctypes
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -60,10 +61,25 @@ def set_access(home: Home, caller: Caller, request: messages.SetAccess) -> dict[
 
 
 def notify(home: Home, caller: Caller, request: messages.Notify) -> dict[str, int]:
+    """An address that no source covers is ignored."""
     from stook_server.operations import crawling
 
-    crawling.notify(home, request.urls)
-    return {"queued": len(request.urls)}
+    urls = set(request.urls)
+    if caller.catalogs is not None:
+        urls = set(_feeding(home, caller.catalogs, urls))
+    return {"queued": len(urls) - len(crawling.notify(home, urls).ignored)}
+
+
+def _feeding(home: Home, catalogs: frozenset[str], urls: set[str]) -> Iterator[str]:
+    """Those of `urls` that a source of these catalogs covers."""
+    from stook_server.operations.coverage import addresses_for, coverages
+
+    settings = home.settings()
+    own = [source for source in coverages(home, settings) if source.catalog in catalogs]
+    for url in urls:
+        forms = [form.partition("#")[0] for form in addresses_for(settings, url)]
+        if any(source.reaches(form) for source in own for form in forms):
+            yield url
 
 
 @contextmanager
@@ -80,6 +96,13 @@ def _catalog(
         raise no_catalog(name, sorted(known))
     with writing_to(home, name, create=create) as catalog:
         yield catalog
+    _return_memory()
+
+
+def _return_memory() -> None:
+    """glibc would keep what a writer has freed, for the rest of the worker's life."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 @contextmanager

@@ -34,6 +34,8 @@ INLINE_SECONDS = 0.004
 """How long a search may run on the event loop before it starts again on a thread."""
 INLINE_HITS = 50
 INLINE_CHARACTERS = 256
+KEPT_PRINCIPALS = 1500
+"""A named viewer with more is built anew for each request."""
 
 T = TypeVar("T")
 M = TypeVar("M", bound=messages.Message)
@@ -160,7 +162,7 @@ class Service:
         if named is None:
             return caller.viewer
         caller.require("impersonate")
-        return _viewer(named)
+        return _viewer(named) if len(named) <= KEPT_PRINCIPALS else stook.Viewer(named)
 
     def catalogs_for(self, caller: Caller) -> tuple[str, ...]:
         self.refresh()
@@ -198,12 +200,12 @@ class Service:
         self, caller: Caller, request: messages.Search
     ) -> Answer | asyncio.Future[Answer]:
         """The answer itself if it is quick, which spares most searches a task and a thread."""
-        inline = request.limit <= INLINE_HITS and len(request.query) <= INLINE_CHARACTERS
+        elaborate = request.sort or request.refine or request.fold or request.group
+        inline = request.limit <= INLINE_HITS and not elaborate and _is_short(request)
         return self._read("search", reading.search, caller, request, inline)
 
     def start_count(self, caller: Caller, request: messages.Count) -> int | asyncio.Future[int]:
-        inline = len(request.query) <= INLINE_CHARACTERS
-        return self._read("count", reading.count, caller, request, inline)
+        return self._read("count", reading.count, caller, request, _is_short(request))
 
     def _read(
         self, method: str, read: Read[R, T], caller: Caller, request: R, inline: bool = False
@@ -327,6 +329,10 @@ class Service:
 
 async def _result(started: T | asyncio.Future[T]) -> T:
     return await started if isinstance(started, asyncio.Future) else started
+
+
+def _is_short(request: messages.Count) -> bool:
+    return len(request.query) + len(request.filter or "") <= INLINE_CHARACTERS
 
 
 @lru_cache(maxsize=128)
