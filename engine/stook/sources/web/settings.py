@@ -127,9 +127,9 @@ class WebLimits(msgspec.Struct, frozen=True, kw_only=True):
     links: int = 100_000
     """Of one page."""
     chain: int = 100
-    """Pages in a row whose addresses differ only in numbers and that lead to nothing else new."""
+    """Pages in a row that differ only in their numbers, as a calendar's do."""
     variants: int = 100_000
-    """Addresses that differ only in their numbers and query values."""
+    """Addresses with a query string that differ only in their numbers and values."""
     retry_after: float = 300
     """The longest Retry-After that is waited for, in seconds."""
 
@@ -143,7 +143,7 @@ class WebSettings(msgspec.Struct, frozen=True, kw_only=True):
     reach: Reach = "tree"
     """Where links are followed, when no rule decides."""
     page_hops: int | None = None
-    """Links from a start address, or from the first page on another site. None: any number."""
+    """Links from a start address. None: any number."""
     site_hops: int | None = None
     """Links from one host to another. None: any number, but one with the reach "free"."""
     robots: bool = True

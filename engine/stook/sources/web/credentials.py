@@ -1,0 +1,79 @@
+"""An account's secret, and the origins that may be told it."""
+
+import os
+import ssl
+from collections.abc import Sequence
+from pathlib import Path
+
+from stook.errors import UsageError
+from stook.sources.web.addresses import host_of, matcher, normalise, origin_of
+from stook.sources.web.settings import Account, Network
+
+
+class Credentials:
+    def __init__(self, account: Account, starts: Sequence[str]) -> None:
+        self.account = account
+        self.name = account.name
+        self.user = account.user or ""
+        self.secret = _read_secret(account)
+        self.login_url = account.login_url and normalise(account.login_url)
+        self._is_named = matcher(account.hosts)
+        given = [*starts, self.login_url] if self.login_url else starts
+        self._origins = {origin_of(url) for url in given}
+        self._plain = {host_of(url) for url in given if url.startswith("http:")}
+        self._all_plain = all(url.startswith("http:") for url in given)
+        if self.login_url and not self.cover(self.login_url):
+            raise UsageError(f"the login_url of the account {self.name!r} is not among its hosts")
+
+    def cover(self, url: str) -> bool:
+        """A link must not be able to move a secret from https to http."""
+        host = host_of(url)
+        if not self.account.hosts:
+            origin = origin_of(url)
+            return origin in self._origins or (
+                f"http://{host}" in self._origins and (origin == f"https://{host}")
+            )
+        may_be_plain = self._all_plain or host in self._plain
+        return bool(self._is_named(host)) and (may_be_plain or url.startswith("https:"))
+
+
+def secret_in(variable: str, owner: str) -> str:
+    if secret := os.environ.get(variable):
+        return secret
+    raise UsageError(f"the environment variable {variable}, which {owner} needs, is not set")
+
+
+def _read_secret(account: Account) -> str:
+    owner, secret = f"the account {account.name!r}", ""
+    if account.password_env:
+        secret = secret_in(account.password_env, owner)
+    elif account.password_file:
+        try:
+            secret = Path(account.password_file).read_text("utf-8-sig")
+        except (OSError, ValueError) as error:
+            cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
+            raise UsageError(f"cannot read the password_file of {owner}: {cause}") from None
+    secret = secret.rstrip("\r\n")
+    if not secret.isprintable():
+        raise UsageError(f"the secret of {owner} must be one line of text")
+    if account.kind == "cookie" and "=" not in secret:
+        raise UsageError(f"the secret of {owner} must be cookies, as in 'name=value; other=value'")
+    return secret
+
+
+def tls_context(network: Network, credentials: Credentials | None, verify: bool) -> ssl.SSLContext:
+    context = ssl.create_default_context()
+    what = f"the ca_bundle {network.ca_bundle}"
+    try:
+        if network.ca_bundle:
+            context.load_verify_locations(network.ca_bundle)
+        if credentials and (certificate := credentials.account.certificate_file):
+            what = f"the certificate or key of the account {credentials.name!r}"
+            key = credentials.account.key_file
+            context.load_cert_chain(certificate, key, lambda: credentials.secret)
+    except OSError as error:
+        raise UsageError(f"cannot load {what}: {error.strerror}") from None
+    if not verify:
+        context.check_hostname = False
+        context.verify_mode = ssl.CERT_NONE
+    return context

@@ -1,0 +1,128 @@
+"""Signs in through a site's own login form."""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable
+from urllib.parse import urlencode
+
+from ada_url import join_url
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from stook.extract.hyperlinks import PASSWORD_FIELD
+from stook.sources.web.addresses import SCHEMES, origin_of
+from stook.sources.web.credentials import Credentials
+from stook.sources.web.download import Response
+from stook.sources.web.trouble import SignedOut
+
+MOST_FUTILE_LOGINS = 3
+"""In a row, after which the page that called for them was still a login page."""
+_MOST_REDIRECTS = 10
+_FORM_TYPE = "application/x-www-form-urlencoded"
+
+Send = Callable[[str, str, dict[str, str], bytes | None], Awaitable[Response]]
+
+
+class FormLogin:
+    def __init__(self, credentials: Credentials, send: Send) -> None:
+        self._credentials = credentials
+        self._send = send
+        self._lock = asyncio.Lock()
+        self._refusal: SignedOut | None = None
+        self._futile = 0
+        self.count = 0
+        """Of logins so far."""
+
+    async def renew(self, stale: int) -> bool:
+        """Sign in, unless that has been done since `count` was `stale`. Says if it may help.
+
+        A password that was refused is not sent again, and SignedOut is raised each time.
+        """
+        async with self._lock:
+            if self._refusal:
+                raise SignedOut(self._refusal.what, self._credentials.name)
+            if self.count == stale:
+                if self._futile >= MOST_FUTILE_LOGINS:
+                    return False
+                try:
+                    await self._sign_in()
+                except SignedOut as refusal:
+                    self._refusal = refusal
+                    raise
+                self.count += 1
+                self._futile += 1
+        return True
+
+    def has_helped(self) -> None:
+        self._futile = 0
+
+    async def _sign_in(self) -> None:
+        url, page = await self._open(self._credentials.login_url or "")
+        form = next((each for each in page.tags("form") if each.css_first(PASSWORD_FIELD)), None)
+        if form is None:
+            if self.count:
+                return  # the session is alive
+            raise self._failure("the page at login_url has no form with a password field")
+        base = page.css_first("base[href]")
+        action = form.attributes.get("action")
+        start = self._join(url, base.attributes["href"] or "") if base and action else url
+        fields = urlencode(self._filled(form)).encode()
+        headers = {"Content-Type": _FORM_TYPE, "Origin": origin_of(url), "Referer": url}
+        _, page = await self._open(self._join(start, action or ""), headers, fields)
+        for field in page.css(PASSWORD_FIELD):
+            if field.attributes.get("name") == _name(form.css_first(PASSWORD_FIELD)):
+                raise self._failure("the login form came back after the password was sent")
+
+    async def _open(
+        self, url: str, headers: dict[str, str] | None = None, fields: bytes | None = None
+    ) -> tuple[str, LexborHTMLParser]:
+        """Fields are posted only to the first address."""
+        for _ in range(_MOST_REDIRECTS):
+            if not self._credentials.cover(url):
+                raise self._failure(f"the login leads to {origin_of(url)}, outside its `hosts`")
+            response = await self._send("POST" if fields else "GET", url, headers or {}, fields)
+            if response.location is None:
+                if response.status in (400, 401, 403, 422) or (fields and response.status >= 400):
+                    raise self._failure(f"the login form is answered with {response.status}")
+                return url, LexborHTMLParser(response.take(), encoding=True)
+            url, headers, fields = self._join(url, response.location), None, None
+        raise self._failure("the login redirects without end")
+
+    def _join(self, base: str, target: str) -> str:
+        """Session parameters stay, since a login may need them."""
+        try:
+            url = join_url(base, target).partition("#")[0]
+        except ValueError:
+            url = ""
+        if not url.startswith(SCHEMES) or re.match(r"\w+://[^/]*@", url):
+            raise self._failure("the login leads to something that is no web address")
+        return url
+
+    def _filled(self, form: LexborNode) -> dict[str, str]:
+        account = self._credentials.account
+        fields: dict[str, str] = {}
+        user_field, password_field, pressed = account.user_field, "", False
+        for node in form.css("input[name]:not([disabled]),button[name]:not([disabled])"):
+            kind = node.attributes.get("type") or ("submit" if node.tag == "button" else "text")
+            kind = kind.lower()
+            if kind == "password":
+                password_field = password_field or _name(node)
+            elif kind in ("text", "email") and not password_field and not account.user_field:
+                user_field = _name(node)
+            unticked = kind in ("checkbox", "radio") and "checked" not in node.attributes
+            if not (unticked or kind in ("button", "reset") or (kind == "submit" and pressed)):
+                default = "on" if kind == "checkbox" else ""
+                fields[_name(node)] = node.attributes.get("value") or default
+                pressed |= kind == "submit"
+        for menu in form.css("select[name]"):
+            if option := menu.css_first("option[selected]") or menu.css_first("option"):
+                fields[_name(menu)] = option.attributes.get("value") or option.text(strip=True)
+        if user_field:
+            fields[user_field] = self._credentials.user
+        return fields | account.login_fields | {password_field: self._credentials.secret}
+
+    def _failure(self, what: str) -> SignedOut:
+        return SignedOut(what, self._credentials.name)
+
+
+def _name(field: LexborNode | None) -> str:
+    return (field and field.attributes.get("name")) or ""
