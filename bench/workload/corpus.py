@@ -62,7 +62,7 @@ def numbered(packages: Iterable[tuple[str, list[str]]]) -> Iterator[Passage]:
         for body in bodies:
             if (digest := mmh3.hash128(body)) not in seen:
                 yield Passage(
-                    f"https://bench.invalid/{package}/{len(seen):07}", without_marks(body)
+                    f"https://bench.invalid/{package}/?{len(seen):07}", without_marks(body)
                 )
                 seen.add(digest)
         progress(f"  {package}: {len(seen):,} passages so far")

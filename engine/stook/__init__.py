@@ -2,6 +2,7 @@
 
 from stook.access import UNRESTRICTED, Access, Viewer
 from stook.catalog import Catalog, Searcher
+from stook.configuration import BestBet, Configuration, Property
 from stook.document import Document
 from stook.errors import (
     CatalogError,
@@ -14,14 +15,18 @@ from stook.errors import (
     UsageError,
 )
 from stook.index.check import check
-from stook.search.results import Hit, Results
+from stook.query.writing import restriction
+from stook.search.hits import Hit, Preview
+from stook.search.results import Results
 from stook.wire import connect, connect_async
 
 __all__ = [
     "UNRESTRICTED",
     "Access",
+    "BestBet",
     "Catalog",
     "CatalogError",
+    "Configuration",
     "DamageError",
     "DeadlineError",
     "Document",
@@ -29,6 +34,8 @@ __all__ = [
     "Error",
     "FormatError",
     "Hit",
+    "Preview",
+    "Property",
     "QueryError",
     "Results",
     "Searcher",
@@ -37,4 +44,5 @@ __all__ = [
     "check",
     "connect",
     "connect_async",
+    "restriction",
 ]

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
-from stook.access import Access
+from stook.access import UNRESTRICTED, Access
+from stook.address import crawled_addresses, shown_address
 from stook.analysis.languages import AUTO, analyser_version, checked_language
+from stook.configuration import Configuration
 from stook.document import Document
 from stook.errors import UsageError
 from stook.index.manifest import Manifest
 from stook.index.snapshot import Snapshot
-from stook.index.store import MANIFEST, Store
-from stook.search.views import Searchable
+from stook.index.store import MANIFEST, Store, folder_of
+from stook.search.searchable import Searchable
 
 if TYPE_CHECKING:
     from stook.index.writing.writer import Writer
@@ -47,15 +49,17 @@ class Catalog(Searchable):
     """A searchable index in a folder. Threads may share one."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(os.path.abspath(path))
+        self.path = folder_of(path)
         self.name = self.path.name
         self._store = Store(self.path)
         super().__init__([(self.name, self._store)])
 
     @classmethod
     def create(cls, path: str | os.PathLike[str], language: str = AUTO) -> Catalog:
-        manifest = Manifest(0, checked_language(language), analyser_version())
-        Store(Path(os.path.abspath(path))).create(manifest)
+        manifest = Manifest(
+            0, Configuration(language=checked_language(language)), analyser_version()
+        )
+        Store(folder_of(path)).create(manifest)
         return cls(path)
 
     @classmethod
@@ -64,11 +68,15 @@ class Catalog(Searchable):
 
     @staticmethod
     def exists(path: str | os.PathLike[str]) -> bool:
-        return os.path.exists(os.path.join(path, MANIFEST))
+        return os.path.exists(folder_of(path) / MANIFEST)
 
     @property
     def language(self) -> str:
-        return self._store.snapshot().manifest.language
+        return self.configuration.language
+
+    @property
+    def configuration(self) -> Configuration:
+        return self._store.snapshot().manifest.configuration
 
     @property
     def marks(self) -> Mapping[str, str]:
@@ -79,14 +87,63 @@ class Catalog(Searchable):
         """`memory` is in bytes. It builds on all cores, as far as that memory allows."""
         from stook.index.writing.writer import Writer
 
-        self.set_language(self.language)  # brings the index up to date with the analyser
+        if self._store.snapshot().manifest.analyser != analyser_version():
+            self._reconfigure(lambda same: same)
         return Writer(self._store, memory, threads)
 
-    def set_language(self, language: str) -> None:
-        """Indexes the stored text again, in one commit, if the language is another."""
-        from stook.index.writing.rebuild import rebuild
+    def configure(self, configuration: Configuration) -> None:
+        """One commit. A new language or new properties index the stored text again."""
+        if configuration != self.configuration:
+            from stook.validation import checked_configuration
 
-        rebuild(self._store, checked_language(language), WRITER_MEMORY)
+            wanted = checked_configuration(configuration)
+            if wanted != self.configuration:
+                self._reconfigure(lambda _: wanted)
+
+    def would_rebuild(self, configuration: Configuration) -> bool:
+        from stook.validation import checked_configuration
+
+        return checked_configuration(configuration).indexing() != self.configuration.indexing()
+
+    def set_language(self, language: str) -> None:
+        wanted = checked_language(language)
+        if wanted != self.language:
+            self._reconfigure(lambda old: replace(old, language=wanted))
+
+    def _reconfigure(self, change: Callable[[Configuration], Configuration]) -> None:
+        from stook.index.writing.rebuild import reconfigure
+
+        reconfigure(self._store, change, WRITER_MEMORY)
+
+    @property
+    def hidden(self) -> list[tuple[str, bool]]:
+        """Each hidden address, and whether it is only the start of addresses."""
+        return list(self._store.snapshot().manifest.hidden)
+
+    def hide(self, url: str, prefix: bool = False) -> None:
+        """Keeps a document and its members out of every answer, now and if it is added again."""
+        entry = _address(url), bool(prefix)
+        self._store.amend(lambda old: replace(old, hidden=tuple(sorted({*old.hidden, entry}))))
+
+    def unhide(self, url: str) -> None:
+        def without(old: Manifest) -> Manifest:
+            mappings = old.configuration.mappings
+            forms = {*crawled_addresses(_address(url), mappings), shown_address(url, mappings)}
+            return replace(old, hidden=tuple(one for one in old.hidden if one[0] not in forms))
+
+        self._store.amend(without)
+
+    def is_hidden(self, url: str) -> bool:
+        snapshot = self._store.snapshot()
+        addresses = crawled_addresses(_address(url), snapshot.manifest.configuration.mappings)
+        return any(f"{one}\0".encode().startswith(snapshot.hidden) for one in addresses)
+
+    def unmatched(self, url: str, query: str, dialect: str = "kql") -> list[str]:
+        """The parts of the query that this document fails. It is for the owner: see `listing`."""
+        from stook.search.mismatch import unmatched
+
+        tree = self._parse(query, False, dialect, None, None, None)
+        return unmatched(self._view_for(UNRESTRICTED), query, tree, _address(url))
 
     def compact(self) -> None:
         """Merges the segments of each language into one, and drops deleted documents for good."""
@@ -98,7 +155,7 @@ class Catalog(Searchable):
 
     def listing(self, url: str) -> Listing | None:
         """Like `listings` and `document`, this is for the owner: it checks no viewer."""
-        found = self._recent().find(url)
+        found = self._recent().find(_address(url))
         return Listing(*found.segment.label(found.doc), found.access) if found else None
 
     def listings(self, source: str | None = None) -> Iterator[Listing]:
@@ -108,7 +165,7 @@ class Catalog(Searchable):
                 yield Listing(*label, access)
 
     def document(self, url: str) -> Document | None:
-        found = self._recent().find(url)
+        found = self._recent().find(_address(url))
         return found.segment.document(found.doc, found.access) if found else None
 
     def status(self) -> Status:
@@ -116,7 +173,7 @@ class Catalog(Searchable):
         live = sum(permissions.live for _, permissions in segments)
         return Status(
             name=self.name,
-            language=manifest.language,
+            language=manifest.configuration.language,
             documents=live,
             deleted=sum(segment.documents for segment, _ in segments) - live,
             segments=len(segments),
@@ -126,10 +183,16 @@ class Catalog(Searchable):
 
     def _recent(self) -> Snapshot:
         self._freshen()
-        return self._snapshots[0]
+        return self._opened[0].snapshot
 
     def __repr__(self) -> str:
         return f"Catalog({str(self.path)!r})"
+
+
+def _address(url: str) -> str:
+    if not isinstance(url, str) or not url:
+        raise UsageError(f"a url is text, not {url!r}")
+    return url.encode(errors="replace").decode()
 
 
 class Searcher(Searchable):

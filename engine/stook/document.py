@@ -10,6 +10,9 @@ from stook.access import Access
 Scalar = str | int | float | bool | datetime
 PropertyValue = Scalar | Sequence[Scalar] | None
 
+ASIDE = "\n\x1e\n"
+"""What follows this in a body, such as a page's menus, is searched but fills no snippet."""
+
 
 class Document(msgspec.Struct, gc=False):
     """One searchable thing. Its `url` is its identity in a catalog."""

@@ -38,6 +38,14 @@ cdef inline int compare_text(Text a, Text b) noexcept nogil:
     return order if order else (a.size > b.size) - (a.size < b.size)
 
 
+cdef inline bint starts_with(Text text, Text start) noexcept nogil:
+    return text.size >= start.size and memcmp(text.data, start.data, start.size) == 0
+
+
+cdef inline bint same_text(Text a, Text b) noexcept nogil:
+    return a.size == b.size and (a.size == 0 or memcmp(a.data, b.data, a.size) == 0)
+
+
 cdef inline u64 load64(const u8* at) noexcept nogil:
     cdef u64 value
     memcpy(&value, at, 8)

@@ -1,13 +1,18 @@
+from collections.abc import Iterable
+
+from _typeshed import ReadableBuffer
+
 from stook_ext.memory import Buffer
 
 LARGEST_TEXT: int
 
+def find_record(block: ReadableBuffer, skipped: int) -> int:
+    """Where the record after the first `skipped` starts."""
+
 class Batch:
     labels: Buffer
-    label_ends: Buffer
-    tie_keys: Buffer
-    tags: Buffer
-    """Each document's `sequence` and `access`, as 64-bit numbers."""
+    numbers: Buffer
+    """For each document, the six numbers of `add` and the end of its label, in 64 bits each."""
 
     def __len__(self) -> int: ...
     def clear(self) -> None: ...
@@ -16,14 +21,19 @@ class Batch:
         label: bytes,
         title: str,
         body: str,
-        file_name: str,
-        keyword: bytes,
         details: bytes,
+        pieces: Iterable[tuple[int, str, str]],
+        keywords: str,
         modified: int,
         address_hash: int,
+        size: int,
+        created: int,
         sequence: int,
         access: int,
     ) -> int:
-        """Returns the batch's size in bytes. OverflowError past LARGEST_TEXT."""
+        """A piece is a weight, a field and a text. A zero ends each keyword.
+
+        Returns the batch's size in bytes. OverflowError past LARGEST_TEXT.
+        """
     def blocks(self, start: int, end: int, block_size: int) -> list[tuple[int, memoryview]]:
         """The stored records of these documents, in blocks, each with its number of records."""

@@ -4,30 +4,48 @@ cimport cython
 from libc.string cimport memcpy
 
 from stook_ext.base cimport i64
-from stook_ext.layout cimport TieKey
-from stook_ext.memory cimport append_text
+from stook_ext.folding cimport append_field
+from stook_ext.memory cimport append_text, borrow
 
 LARGEST_TEXT = 256 << 20
 cdef size_t largest_text = LARGEST_TEXT
 
 
+cdef struct Numbers:
+    i64 modified
+    u64 address_hash
+    i64 size
+    i64 created
+    u64 sequence
+    u64 access
+    u64 label_end
+
+
+def find_record(block, size_t skipped):
+    cdef Text text = borrow(block)
+    cdef const u8* at = text.data
+    for _ in range(skipped):
+        at += <size_t>12 + load32(at) + load32(at + 4) + load32(at + 8)
+    return at - text.data
+
+
 @cython.final
 cdef class Batch:
     def __cinit__(self):
-        self.records, self.labels, self.label_ends = Buffer(), Buffer(), Buffer()
-        self.tie_keys, self.tags, self.unstored, self.rows = Buffer(), Buffer(), Buffer(), Buffer()
+        self.records, self.labels, self.numbers = Buffer(), Buffer(), Buffer()
+        self.unstored, self.rows = Buffer(), Buffer()
 
     def __len__(self):
         return self.count
 
     def clear(self):
-        self.records.size = self.labels.size = self.label_ends.size = self.tie_keys.size = 0
-        self.tags.size = self.unstored.size = self.rows.size = self.count = 0
+        self.records.size = self.labels.size = self.numbers.size = 0
+        self.unstored.size = self.rows.size = self.count = 0
 
     def add(self, bytes label not None, str title not None, str body not None,
-            str file_name not None, bytes keyword not None, bytes details not None,
-            i64 modified, u64 address_hash, u64 sequence, u64 access):
-        cdef Row row = Row(self.records.size, self.unstored.size, 0, len(keyword))
+            bytes details not None, pieces, str keywords not None, i64 modified,
+            u64 address_hash, i64 size, i64 created, u64 sequence, u64 access):
+        cdef Row row = Row(self.records.size, self.unstored.size, 0, 0)
         cdef u32 sizes[3]
         self.records.extend(sizeof(sizes))
         sizes[0] = append_text(self.records, title)
@@ -38,16 +56,26 @@ cdef class Batch:
             self.records.size = row.record
             raise OverflowError
         memcpy(self.records.data + row.record, sizes, sizeof(sizes))
-        row.name_size = append_text(self.unstored, file_name)
-        self.unstored.append(<const char*>keyword, len(keyword))
+        for weight, field, text in pieces:
+            self.add_piece(weight, field, text)
+        row.keywords = self.unstored.size
+        append_text(self.unstored, keywords)
+        row.end = self.unstored.size
         self.rows.append(&row, sizeof(Row))
         self.labels.append(<const char*>label, len(label))
-        (<u64*>self.label_ends.extend(8))[0] = self.labels.size
-        (<TieKey*>self.tie_keys.extend(sizeof(TieKey)))[0] = TieKey(modified, address_hash)
-        cdef u64* tags = <u64*>self.tags.extend(16)
-        tags[0], tags[1] = sequence, access
+        (<Numbers*>self.numbers.extend(sizeof(Numbers)))[0] = Numbers(
+            modified, address_hash, size, created, sequence, access, self.labels.size)
         self.count += 1
-        return self.records.size + self.labels.size + self.unstored.size + 64 * self.count
+        return self.records.size + self.labels.size + self.unstored.size + 96 * self.count
+
+    cdef int add_piece(self, u16 weight, str field, str text) except -1:
+        cdef size_t start = self.unstored.size
+        cdef Piece piece = Piece(0, 0, weight)
+        self.unstored.extend(sizeof(Piece))
+        piece.field_size = append_field(self.unstored, field)
+        piece.size = append_text(self.unstored, text)
+        memcpy(self.unstored.data + start, &piece, sizeof(Piece))
+        return 0
 
     def blocks(self, size_t start, size_t end, size_t block_size):
         cdef size_t doc, first = start, stop

@@ -1,13 +1,14 @@
 # BM25F in float32 with one rounding a step, so that every CPU gives the same integer.
 
-from libc.math cimport ceil, frexp
+from libc.math cimport ceil, frexp, sqrt
 
 from stook_ext.base cimport i32, i64
 
 cdef enum:
     SCORE_UNIT = 16384  # the integer score of 1.0
     LEAST_WEIGHT = 256  # so that a word in every document still ranks by frequency
-    HEADING_WEIGHT = 3  # of a word in the title or the file name
+    PAIR_SHARE = 5  # two words side by side add this fraction of the commoner one's weight
+    PAIR_REACH = 8  # positions, over which that fades to nothing
     MOST_FREQ = 255
     MOST_LENGTH = 65535
     FIELD_GAP = 128  # positions between fields
@@ -45,6 +46,9 @@ cdef inline double logarithm(double value) noexcept nogil:
     return 2 * ratio * total + exponent * 0.6931471805599453
 
 
-cdef inline i32 weight_of(i64 frequency, i64 documents) noexcept nogil:
+cdef inline i32 weight_of(i64 frequency, i64 occurrences, i64 documents) noexcept nogil:
+    """A word that recurs where it occurs is more likely to be a document's subject than one
+    that is as rare but only mentioned, so its mean frequency raises its weight."""
     cdef double idf = logarithm((documents + 1.0) / (frequency + 0.5))
-    return max(<i32>ceil(idf * SCORE_UNIT), <i32>LEAST_WEIGHT)
+    cdef double recurrence = sqrt(min(4.0, (occurrences + 1.0) / (frequency + 1.0)))
+    return max(<i32>ceil(idf * recurrence * SCORE_UNIT), <i32>LEAST_WEIGHT)

@@ -92,12 +92,12 @@ cdef int count_within(DocSet docs, const u64* bits) noexcept nogil:
     return simd.count_held(docs.docs, docs.size, bits)
 
 
-cdef int next_docs(DocSet docs, int* cursor, u16* out) noexcept nogil:
+cdef int next_docs(DocSet docs, int* cursor, int most, u16* out) noexcept nogil:
     if docs.size == 0:
         return 0
     if docs.docs == NULL:
-        return simd.list_bits(docs.bits, cursor, BATCH, out)
-    cdef int size = min(docs.size - cursor[0], <int>BATCH)
+        return simd.list_bits(docs.bits, cursor, most, out)
+    cdef int size = min(docs.size - cursor[0], most)
     memcpy(out, docs.docs + cursor[0], 2 * size)
     cursor[0] += size
     return size

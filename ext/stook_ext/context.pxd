@@ -5,8 +5,8 @@ from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
 from stook_ext.base cimport i32, i64, u32
 from stook_ext.containers cimport DocSet, bitmap_set
-from stook_ext.memory cimport Arena
-from stook_ext.plan cimport Query, Term
+from stook_ext.memory cimport Arena, Buffer
+from stook_ext.plan cimport Query
 from stook_ext.terms cimport SegmentReader
 from stook_ext.vector cimport CHUNK_WORDS
 from stook_ext.view cimport Part, View
@@ -22,9 +22,11 @@ cdef struct Hit:
 cdef class Context:
     cdef Arena arena
     cdef View view
-    cdef Term* terms
+    cdef const Part* parts  # the view's, or ones that show fewer documents
+    cdef Buffer spans
     cdef double deadline  # 0 for none
     cdef bint counting
+    cdef bint by_date
     cdef i64 total
 
     # The segment being searched. `part.reader` is a SegmentReader.

@@ -7,6 +7,9 @@ from stook_ext.errors import DeadlineError
 
 @cython.final
 cdef class Context:
+    def __cinit__(self):
+        self.spans = Buffer()
+
     cdef int check_deadline(self) except -1 nogil:
         if self.deadline and now() > self.deadline:
             with gil:

@@ -16,6 +16,7 @@ cdef class Encoder:
     cdef u64 positions_drained
     cdef Buffer hashes
     cdef Buffer samples
+    cdef Buffer lexicon
     cdef readonly u64 seed
     cdef const u16* lengths
     cdef Norm norm
@@ -23,6 +24,7 @@ cdef class Encoder:
     # The term being written.
     cdef u8 flags
     cdef u32 documents
+    cdef u32 occurrences
     cdef size_t positions_start
     cdef bint has_bitmap
     cdef Buffer body

@@ -5,11 +5,13 @@ from libc.string cimport memcpy, memset
 
 from stook_ext.base cimport (
     hash_text, load32, load_first, multiply_high, popcount, prefetch, round_up, swap_bytes,
+    text_of,
 )
 from stook_ext.bm25 cimport norm_for
 from stook_ext.layout cimport (
-    ALIAS, BITMAP_FROM, BLOCK_ENTRY, BLOCK_POSTINGS, CHUNK_DOCS, COUNT_SHIFT, MOST_LISTED,
-    SAMPLE_EVERY, TermRecord, TermSample, blocks_for,
+    ALIAS, BITMAP_FROM, BLOCK_ENTRY, BLOCK_POSTINGS, CHUNK_DOCS, COUNT_SHIFT, FIELD_MARK,
+    LONGEST_SPELT, MOST_LISTED, POSITIONS, SAMPLE_EVERY, WORD, LexiconEntry, TermRecord,
+    TermSample, blocks_for, letters_of,
 )
 from stook_ext.vector cimport CHUNK_WORDS, simd
 
@@ -18,6 +20,10 @@ import os
 cdef enum:
     LIST_FROM = 48  # postings; fewer are quicker to score than to list
     LONG_LIST_FROM = 512
+
+cdef struct Spelt:
+    LexiconEntry entry
+    int length
 
 ctypedef fused Narrow:
     u8
@@ -119,7 +125,30 @@ cdef TermRecord* add_record(Encoder self, Text key, size_t size) except NULL nog
             swap_bytes(load_first(key.data, key.size)), offset)
     cdef u64* pair = <u64*>self.hashes.extend(16)
     pair[0], pair[1] = hash_text(key, self.seed), offset
+    cdef Spelt spelt
+    if key.size > 1 and key.data[0] == WORD and key.data[1] != FIELD_MARK and offset >> 34 == 0:
+        spelt.entry = LexiconEntry(
+            letters_of(text_of(key.data + 1, key.size - 1), &spelt.length), offset // 4)
+        if spelt.length <= LONGEST_SPELT:
+            self.lexicon.append(&spelt, sizeof(Spelt))
     return record
+
+
+cdef dict lexicon_sections(Buffer words):
+    """The words by length, and within a length still in key order."""
+    cdef const Spelt* spelt = <const Spelt*>words.data
+    cdef size_t at, count = words.size // sizeof(Spelt)
+    cdef Buffer entries = Buffer(), ends = Buffer()
+    cdef LexiconEntry* out = <LexiconEntry*>entries.extend(count * sizeof(LexiconEntry))
+    cdef u32* cursors = <u32*>ends.zeros(4 * (LONGEST_SPELT + 2))
+    for at in range(count):
+        cursors[spelt[at].length + 1] += 1
+    for at in range(<size_t>LONGEST_SPELT + 1):
+        cursors[at + 1] += cursors[at]
+    for at in range(count):
+        out[cursors[spelt[at].length]] = spelt[at].entry
+        cursors[spelt[at].length] += 1
+    return {"lexicon": entries, "lexicon_ends": ends}
 
 
 @cython.final
@@ -127,6 +156,7 @@ cdef class Encoder:
     def __cinit__(self):
         self.terms, self.positions, self.hashes = Buffer(), Buffer(), Buffer()
         self.samples, self.body, self.blocks, self.impacts = Buffer(), Buffer(), Buffer(), Buffer()
+        self.lexicon = Buffer()
         self.seed = int.from_bytes(os.urandom(8))
 
     def drained(self):
@@ -146,16 +176,16 @@ cdef class Encoder:
                 while slots[at]:
                     at = at + 1 if at + 1 < size else 0
                 slots[at] = pairs[2 * term] << 40 | (pairs[2 * term + 1] + 1)
-        return {"slots": table, "samples": self.samples}
+        return {"slots": table, "samples": self.samples, **lexicon_sections(self.lexicon)}
 
     cdef void start(self, const u16* lengths, double mean_length) noexcept nogil:
         self.lengths, self.norm = lengths, norm_for(mean_length)
         self.terms.size = self.positions.size = self.hashes.size = self.samples.size = 0
-        self.terms_drained = self.positions_drained = 0
+        self.lexicon.size = self.terms_drained = self.positions_drained = 0
 
     cdef void begin(self, u8 flags) noexcept nogil:
         self.flags = flags
-        self.documents = self.containers = self.listed = self.unlisted_impact = 0
+        self.documents = self.occurrences = self.containers = self.listed = self.unlisted_impact = 0
         self.body.size = self.blocks.size = 0
         self.has_bitmap = False
         self.positions_start = self.positions.size
@@ -208,7 +238,7 @@ cdef class Encoder:
                 bound = max(bound, impacts[start + at])
             bounds[block] = bound
             highest = max(highest, bound)
-            if bound > self.unlisted_impact:
+            if bound > self.unlisted_impact and self.flags & POSITIONS:  # keywords are not scored
                 note_best(self, chunk, docs + start, freqs + start, impacts + start, end - start)
 
         cdef size_t offset
@@ -227,12 +257,16 @@ cdef class Encoder:
         self.directory[self.containers] = DirectoryEntry(chunk, highest, size - 1, offset)
         self.containers += 1
         self.documents += size
+        cdef u32 occurrences = 0
+        for at in range(size):
+            occurrences += freqs[at]
+        self.occurrences += occurrences
         return 0
 
     cdef int end(self, Text key) except -1 nogil:
         if self.documents == 0:
             return False
-        if self.documents < LIST_FROM:
+        if self.documents < LIST_FROM or not self.flags & POSITIONS:
             self.listed = 0
         else:
             shorten_best(
@@ -251,7 +285,8 @@ cdef class Encoder:
 
         cdef TermRecord* record = add_record(self, key, body_at + self.body.size)
         cdef u64 positions_at = self.positions_drained + self.positions_start
-        record.documents, record.flags = self.documents, self.flags
+        record.documents, record.occurrences = self.documents, self.occurrences
+        record.flags = self.flags
         record.last_container, record.listed = self.containers - 1, self.listed
         record.positions_size = self.positions.size - self.positions_start
         record.positions_low, record.positions_high = <u32>positions_at, positions_at >> 32

@@ -1,4 +1,5 @@
-from typing import Any, Generic, Protocol, TypeVar
+from collections.abc import Sequence
+from typing import Generic, Protocol, TypeVar
 
 from stook_ext.tree import Node
 from stook_ext.view import View
@@ -9,23 +10,38 @@ class _Viewer(Protocol):
 def note_commit() -> None:
     """Makes every Engine in this process look for new commits before its next search."""
 
+class Request:
+    query: str
+    tree: Node
+    view: View
+    timezone: str | None
+    limit: int
+    offset: int
+    deadline: float
+
+    def __init__(self, query: str, tree: Node, view: View) -> None: ...
+
 class Ranking:
     total: int | None
-    _tree: Node
+    _request: Request
 
-    def _ranked(self) -> list[tuple[Any, int, float]]:
-        """Each hit's segment, as given to the View, its document and its score."""
+    def _ranked(self) -> list[tuple[int, int, float]]:
+        """Each hit's part of the view, its document and its score."""
+    def _unknown_words(self) -> set[str] | None:
+        """The query's words, folded, that no visible document has in any form."""
 
 _Results = TypeVar("_Results", bound=Ranking)
 
 class Engine(Generic[_Results]):
-    """A subclass gives `_refresh()`, which empties `_views` if there is a newer commit, and
-    `_make_view(viewer)`."""
+    """A subclass gives `_refresh`, which empties `_views` if there is a newer commit, `_make_view`,
+    and for all but the simplest searches `_parse` and `_elaborate`."""
 
     _views: dict[bytes | None, View]
 
     def __init__(self, results_type: type[_Results], viewer_type: type) -> None: ...
     def _freshen(self) -> None: ...
+    def _view_for(self, viewer: _Viewer | None) -> View: ...
+    def _answer(self, request: Request, limit: int, offset: int) -> _Results: ...
     def search(
         self,
         query: str,
@@ -35,6 +51,15 @@ class Engine(Generic[_Results]):
         offset: int = 0,
         match: str = "all",
         count: bool = True,
+        sort: str | Sequence[str] | None = None,
+        refine: str | Sequence[str] | None = None,
+        fold: bool = False,
+        group: str | None = None,
+        explain: bool = False,
+        dialect: str = "kql",
+        filter: str | None = None,
+        scope: str | None = None,
+        timezone: str | None = None,
         timeout: float | None = None,
     ) -> _Results:
         """The best documents for `query` among those that `viewer` may read."""
@@ -44,6 +69,10 @@ class Engine(Generic[_Results]):
         *,
         viewer: _Viewer | None = None,
         match: str = "all",
+        dialect: str = "kql",
+        filter: str | None = None,
+        scope: str | None = None,
+        timezone: str | None = None,
         timeout: float | None = None,
     ) -> int:
         """How many of the documents that `viewer` may read match `query`."""

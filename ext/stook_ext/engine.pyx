@@ -7,13 +7,8 @@ from libc.string cimport memcpy
 from stook_ext.base cimport u64
 from stook_ext.bm25 cimport SCORE_UNIT
 from stook_ext.context cimport Context, Hit, now
-from stook_ext.heap cimport sort_hits
-from stook_ext.keywords cimport parse
-from stook_ext.lookup cimport look_up_terms
-from stook_ext.match cimport count_matches, prepare
-from stook_ext.plan cimport Planner, Query, Term, point_at
-from stook_ext.terms cimport SegmentReader
-from stook_ext.topk cimport rank_segment
+from stook_ext.execution cimport Execution
+from stook_ext.kql cimport parse
 from stook_ext.tree cimport Node
 from stook_ext.view cimport View
 
@@ -21,10 +16,11 @@ from stook_ext.errors import UsageError
 
 cdef Py_ssize_t MOST_HITS = 10_000
 cdef double FRESH_SECONDS = 0.25
+cdef tuple NEWEST_FIRST = ("modified:desc", ["modified:desc"], ("modified:desc",))
 
 cdef u64 commits = 1
 cdef u64 searches = 0
-cdef list idle = []  # workspaces; each running search has one to itself
+cdef list idle = []  # executions; each running search has one to itself
 
 
 def note_commit():
@@ -33,65 +29,24 @@ def note_commit():
 
 
 @cython.final
-cdef class Workspace:
-    cdef Planner planner
-    cdef Context context
-    cdef Query queries[2]  # by SegmentReader.plain
+@cython.freelist(8)
+@cython.no_gc
+cdef class Request:
+    cdef readonly str query
+    cdef readonly Node tree
+    cdef readonly View view
+    cdef readonly object timezone
+    cdef readonly size_t limit
+    cdef readonly size_t offset
+    cdef readonly double deadline
 
-    def __cinit__(self):
-        self.planner, self.context = Planner(), Context()
-        self.context.arena = self.planner.arena
-
-    cdef int run(self, Node tree, View view, size_t wanted, bint counting,
-                 double deadline) except -1:
-        cdef Context context = self.context
-        cdef int plain
-        for plain in range(2):
-            if view.has_mode[plain]:
-                self.planner.plan(tree, plain, self.queries + plain)
-        look_up_terms(self.planner, view)
-        context.view, context.terms = view, self.planner.terms
-        context.counting, context.deadline = counting, deadline
-        context.wanted = min(wanted, <size_t>view.documents)
-        context.hits = <Hit*>context.arena.take(context.wanted * sizeof(Hit))
-        context.total = context.size = context.need = 0
-        with nogil:
-            self.search_parts(context)
-            sort_hits(context)
-        return 0
-
-    cdef int search_parts(self, Context context) except -1 nogil:
-        cdef Term* term
-        cdef int part
-        for part in range(context.view.count):
-            context.part = context.view.parts + part
-            context.query = self.queries + (<SegmentReader>context.part.reader).plain
-            if context.query.root == NULL:
-                continue
-            term = context.terms
-            while term != NULL:
-                point_at(term, term.records[part])
-                term = term.next
-            prepare(context, context.query.root)
-            if context.query.root.cost == 0:
-                continue
-            if context.wanted:
-                rank_segment(context)
-            elif context.counting:
-                count_matches(context)
-        return 0
-
-    cdef int release(self) except -1:
-        self.context.view = None
-        self.planner.reset()
-        idle.append(self)
-        return 0
+    def __init__(self, str query not None, Node tree not None, View view not None):
+        self.query, self.tree, self.view = query, tree, view
 
 
 cdef class Ranking:
-    cdef readonly object total
-    cdef readonly Node _tree
-    cdef View view
+    cdef public object total
+    cdef public Request _request
     cdef Hit* found
     cdef size_t count
 
@@ -99,24 +54,46 @@ cdef class Ranking:
         free(self.found)
 
     def _ranked(self):
-        return [
-            (self.view.owners[hit.part], hit.doc, hit.score / <double>SCORE_UNIT)
-            for hit in self.found[:self.count]
-        ]
+        return [(hit.part, hit.doc, hit.score / <double>SCORE_UNIT)
+                for hit in self.found[:self.count]]
+
+    def _unknown_words(self):
+        if not self._request.query:
+            return None
+        cdef Execution execution = idle.pop() if idle else Execution.__new__(Execution)
+        try:
+            execution.start(self._request.tree, self._request.view, self._request, 0)
+            return execution.unknown_words()
+        finally:
+            execution.end()
+            idle.append(execution)
+
+
+cdef int run(Request request, bint counting, bint by_date, Ranking out) except -1:
+    cdef Execution execution = idle.pop() if idle else Execution.__new__(Execution)
+    cdef Context context = execution.context
+    try:
+        execution.start(request.tree, request.view, request, request.deadline)
+        execution.find_best(request.offset + request.limit if request.limit else 0,
+                            counting, by_date)
+        if counting:
+            out.total = context.total
+        if context.size > request.offset:
+            out.found = <Hit*>malloc((context.size - request.offset) * sizeof(Hit))
+            if out.found == NULL:
+                raise MemoryError
+            out.count = context.size - request.offset
+            memcpy(out.found, context.hits + request.offset, out.count * sizeof(Hit))
+    finally:
+        execution.end()
+        idle.append(execution)
+    return 0
 
 
 cdef Py_ssize_t whole_number(value, str name, Py_ssize_t most) except -1:
     if not isinstance(value, int) or not 0 <= value <= most:
         raise UsageError(f"{name} must be a whole number from 0 to {most:,}, not {value!r}")
     return value
-
-
-cdef Node parse_query(query, match):
-    if not isinstance(query, str):
-        raise UsageError(f"a query is text, not {query!r}")
-    if match != "all" and match != "any":
-        raise UsageError(f'match must be "all" or "any", not {match!r}')
-    return parse(<str>query if type(query) is str else "".join(query), match != "all")
 
 
 cdef double deadline_after(timeout) except -1:
@@ -148,7 +125,7 @@ cdef class Engine:
             self._refresh()
             self.commits_seen, self.stale_at = seen, time + FRESH_SECONDS
 
-    cdef View view_for(self, viewer):
+    cpdef View _view_for(self, viewer):
         global searches
         Engine._freshen(self)
         found = None
@@ -159,37 +136,52 @@ cdef class Engine:
         view.last_used = searches
         return view
 
+    cdef Request request_for(self, query, viewer, match, dialect, filter, scope, timezone, timeout):
+        cdef Request request = Request.__new__(Request)
+        if not isinstance(query, str):
+            raise UsageError(f"a query is text, not {query!r}")
+        if match != "all" and match != "any":
+            raise UsageError(f'match must be "all" or "any", not {match!r}')
+        request.query = query if type(query) is str else "".join(query)
+        request.view, request.timezone = Engine._view_for(self, viewer), timezone
+        request.deadline = deadline_after(timeout)
+        if filter is None and scope is None and timezone is None and dialect == "kql":
+            request.tree = parse(request.query, match != "all")
+        else:
+            request.tree = self._parse(request.query, match != "all", dialect, filter, scope,
+                                       timezone)
+        return request
+
     def search(self, query, *, viewer=None, limit=10, offset=0, match="all", bint count=True,
-               timeout=None):
+               sort=None, refine=None, bint fold=False, dialect="kql", filter=None, scope=None,
+               group=None, bint explain=False, timezone=None, timeout=None):
         """The best documents for `query` among those that `viewer` may read."""
-        cdef size_t shown = whole_number(limit, "limit", MOST_HITS)
-        cdef size_t skipped = whole_number(offset, "offset", 1 << 30)
-        cdef Ranking results = <Ranking?>Ranking.__new__(self.results_type)
-        results._tree, results.view = parse_query(query, match), self.view_for(viewer)
-        cdef Workspace workspace = idle.pop() if idle else Workspace()
-        cdef Context context = workspace.context
-        try:
-            workspace.run(results._tree, results.view, skipped + shown if shown else 0, count,
-                          deadline_after(timeout))
-            if count:
-                results.total = context.total
-            if context.size > skipped:
-                results.found = <Hit*>malloc((context.size - skipped) * sizeof(Hit))
-                if results.found == NULL:
-                    raise MemoryError
-                results.count = context.size - skipped
-                memcpy(results.found, context.hits + skipped, results.count * sizeof(Hit))
-        finally:
-            workspace.release()
+        cdef Request request = self.request_for(
+            query, viewer, match, dialect, filter, scope, timezone, timeout)
+        cdef Ranking results = self.new_results(request, limit, offset)
+        cdef bint by_date = sort is not None and sort in NEWEST_FIRST
+        if (sort and not by_date) or refine or fold or group is not None or explain:
+            self._elaborate(results, count, sort, refine, fold, group, explain)
+        else:
+            run(request, count, by_date, results)
         return results
 
-    def count(self, query, *, viewer=None, match="all", timeout=None):
+    def _answer(self, Request request not None, limit, offset):
+        cdef Ranking results = self.new_results(request, limit, offset)
+        run(request, True, False, results)
+        return results
+
+    cdef Ranking new_results(self, Request request, limit, offset):
+        request.limit = whole_number(limit, "limit", MOST_HITS)
+        request.offset = whole_number(offset, "offset", 1 << 30)
+        cdef Ranking results = <Ranking?>Ranking.__new__(self.results_type)
+        results._request = request
+        return results
+
+    def count(self, query, *, viewer=None, match="all", dialect="kql", filter=None, scope=None,
+              timezone=None, timeout=None):
         """How many of the documents that `viewer` may read match `query`."""
-        cdef Node tree = parse_query(query, match)
-        cdef View view = self.view_for(viewer)
-        cdef Workspace workspace = idle.pop() if idle else Workspace()
-        try:
-            workspace.run(tree, view, 0, True, deadline_after(timeout))
-            return workspace.context.total
-        finally:
-            workspace.release()
+        cdef Ranking results = Ranking.__new__(Ranking)
+        run(self.request_for(query, viewer, match, dialect, filter, scope, timezone, timeout),
+            True, False, results)
+        return results.total

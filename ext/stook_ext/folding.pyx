@@ -1,7 +1,7 @@
 """Case, compatibility and accent folding, stems, and the parts of camelCase."""
 
 from stook_ext.base cimport text_of
-from stook_ext.layout cimport STEM
+from stook_ext.layout cimport FIELD_MARK, STEM
 from stook_ext.memory cimport append_text, borrow
 
 from unicodedata import normalize
@@ -66,8 +66,19 @@ cdef int append_form(Buffer out, Text surface, bint plain) except -1 nogil:
     return 0
 
 
-cdef int append_key(Buffer out, u8 kind, Text form, bint plain) except -1 nogil:
+cdef size_t append_field(Buffer out, str name) except? 0:
+    if not name:
+        return 0
+    out.extend(1)[0] = FIELD_MARK
+    cdef size_t size = append_text(out, name)
+    out.extend(1)[0] = FIELD_MARK
+    return size + 2
+
+
+cdef int append_key(Buffer out, u8 kind, Text field, Text form, bint plain) except -1 nogil:
     out.extend(1)[0] = kind
+    if field.size:
+        out.append(field.data, field.size)
     if plain or is_ascii(form):
         return out.append(form.data, form.size)
     with gil:
@@ -76,11 +87,11 @@ cdef int append_key(Buffer out, u8 kind, Text form, bint plain) except -1 nogil:
         return append_text(out, normalize("NFC", letters.translate(_ACCENTS)))
 
 
-cdef int append_stem_key(Buffer out, Text form, object stem) except -1:
+cdef int append_stem_key(Buffer out, Text field, Text form, object stem) except -1:
     if form.size > LONGEST_WORD:
-        return append_key(out, STEM, form, False)
+        return append_key(out, STEM, field, form, False)
     stemmed = stem((<const char*>form.data)[:form.size])
-    return append_key(out, STEM, borrow(stemmed), False)
+    return append_key(out, STEM, field, borrow(stemmed), False)
 
 
 cdef inline bint starts_part(bint after_lower, bint after_upper, bint upper,
@@ -129,3 +140,11 @@ cdef size_t size_without_suffix(Text form) noexcept nogil:
         return form.size
     cdef u8 last = form.data[form.size - 1]
     return form.size - (2 if last == b"+" else 1 if last == b"#" else 0)
+
+
+def fold(str text not None, bint plain=False):
+    cdef Buffer surface = Buffer(), form = Buffer(), key = Buffer()
+    append_text(surface, text)
+    append_form(form, text_of(surface.data, surface.size), plain)
+    append_key(key, STEM, text_of(NULL, 0), text_of(form.data, form.size), plain)
+    return decode(text_of(key.data + 1, key.size - 1))

@@ -1,6 +1,11 @@
+from collections.abc import Iterable
+
+from stook_ext.terms import SegmentReader
+
 class Visible:
     documents: int
     total_length: int
 
     def __init__(self, sections: dict[str, memoryview], viewer: bytes) -> None:
         """`sections` are an access file's, verified. `viewer` is a Viewer's key."""
+    def hide(self, reader: SegmentReader, docs: Iterable[int]) -> None: ...

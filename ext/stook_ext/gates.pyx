@@ -3,9 +3,10 @@
 cimport cython
 from libc.string cimport memchr, memset
 
-from stook_ext.base cimport Text, compare_text, round_up, text_of, u8, u32
+from stook_ext.base cimport Text, compare_text, has_bit, round_up, text_of, u8, u32
 from stook_ext.layout cimport CHUNK_DOCS
 from stook_ext.memory cimport borrow
+from stook_ext.terms cimport SegmentReader
 
 
 cdef struct Run:
@@ -111,3 +112,11 @@ cdef class Visible:
                     self.documents += runs[at].end - start
                     self.total_length += runs[at].total_length
                 start = runs[at].end
+
+    def hide(self, SegmentReader reader not None, docs):
+        cdef u32 doc
+        for doc in docs:
+            if doc < reader.documents and has_bit(self.bits, doc):
+                (<u64*>self.bits)[doc >> 6] ^= <u64>1 << (doc & 63)
+                self.documents -= 1
+                self.total_length -= reader.lengths_of(doc // CHUNK_DOCS)[doc % CHUNK_DOCS]

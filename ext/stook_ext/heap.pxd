@@ -37,7 +37,7 @@ cdef inline int offer(Context context, i32 score, u32 doc) except -1 nogil:
     """Returns whether the document, of the current segment, is among the best so far."""
     if score < context.need:
         return False
-    cdef const Part* parts = context.view.parts
+    cdef const Part* parts = context.parts
     cdef Hit hit = Hit(score, doc, context.part - parts)
     cdef Hit* hits = context.hits
     cdef size_t at = context.size
@@ -66,4 +66,4 @@ cdef inline void sort_hits(Context context) noexcept nogil:
         size -= 1
         last = context.hits[size]
         context.hits[size] = context.hits[0]
-        sink(context.view.parts, context.hits, size, last)
+        sink(context.parts, context.hits, size, last)

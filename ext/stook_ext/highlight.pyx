@@ -1,14 +1,16 @@
 """Finds a query's words in a text, and the passage that shows them best."""
 
 cimport cython
-from libc.string cimport memcmp, memset
+from libc.string cimport memset
 
-from stook_ext.base cimport Text, compare_text, u32, u64
+from stook_ext.analyser cimport Analyser
+from stook_ext.base cimport Text, same_text, starts_with, u32, u64
 from stook_ext.folding cimport append_stem_key
 from stook_ext.interner cimport Interner
 from stook_ext.layout cimport ALIAS
 from stook_ext.memory cimport Buffer, borrow
-from stook_ext.plan cimport EXPANSION, TERM, Clause, Planner, Query, Term
+from stook_ext.plan cimport CONSTANT, EXPANSION, TERM, Clause, Query, Term
+from stook_ext.planner cimport Planner
 from stook_ext.tokenizer cimport Tokenizer
 from stook_ext.tree cimport Node
 from stook_ext.vocabulary cimport Extra, Meaning, Vocabulary
@@ -22,6 +24,7 @@ cdef struct Wanted:
     Text key
     Text stem_key
     bint prefix
+    int place
 
 
 # The query's words that a surface is, as bits.
@@ -53,32 +56,41 @@ cdef class Highlighter:
     cdef Buffer likenesses
     cdef Buffer marks
 
-    def __cinit__(self, Node tree not None, stem):
-        self.planner, self.stem = Planner(), stem
+    def __cinit__(self, Node tree not None, Analyser analyser not None, request):
+        self.planner, self.stem = Planner(), analyser.stem
         self.tokenizer, self.surfaces, self.vocabulary = Tokenizer(), Interner(), Vocabulary()
         self.text, self.words, self.likenesses, self.marks = Buffer(), Buffer(), Buffer(), Buffer()
-        self.planner.plan(tree, stem is None, &self.query)
+        self.planner.plan(tree, analyser, request, &self.query)
         cdef const Clause* clause
+        cdef const Term* term
         cdef int at, word
         for at in range(self.query.leaf_count):
             clause = self.query.leaves[at].clause
-            if self.wanted_count + max(1, clause.count) > MOST_WORDS:
+            if clause.operation == CONSTANT or clause.term.field.size:
                 continue
-            if clause.operation == TERM:
-                self.want(clause.term, False)
-            for word in range(clause.count):
-                self.want(clause.children[word].term,
-                          clause.operation == EXPANSION and word == clause.count - 1)
-            self.leaf_count += 1
-            self.leaf_starts[self.leaf_count] = self.wanted_count
+            term = clause.term if clause.operation == TERM else NULL
+            while term != NULL and self.wanted_count < MOST_WORDS:
+                self.want(term, False, 0)
+                self.end_leaf()
+                term = term.synonym
+            if 0 < clause.count <= MOST_WORDS - self.wanted_count:
+                for word in range(clause.count):
+                    self.want(clause.children[word].term,
+                              clause.operation == EXPANSION and word == clause.count - 1,
+                              clause.children[word].place - clause.children[0].place)
+                self.end_leaf()
 
-    cdef int want(self, const Term* term, bint prefix) except -1:
+    cdef int want(self, const Term* term, bint prefix, int place) except -1:
         if term.form.data != NULL:
-            append_stem_key(self.planner.scratch, term.form, self.stem)
+            append_stem_key(self.planner.scratch, term.field, term.form, self.stem)
         self.wanted[self.wanted_count] = Wanted(
-            term.key, self.planner.keep(self.planner.scratch), prefix)
+            term.key, self.planner.keep(self.planner.scratch), prefix, place)
         self.wanted_count += 1
         return 0
+
+    cdef void end_leaf(self) noexcept:
+        self.leaf_count += 1
+        self.leaf_starts[self.leaf_count] = self.wanted_count
 
     def passage(self, text, size_t size):
         self.text.size = self.words.size = 0
@@ -108,12 +120,8 @@ cdef class Highlighter:
         cdef int at
         for at in range(self.wanted_count):
             wanted = self.wanted + at
-            if wanted.prefix:
-                if (key.size >= wanted.key.size
-                        and memcmp(key.data, wanted.key.data, wanted.key.size) == 0):
-                    bits |= <u64>1 << at
-            elif (key.size == wanted.key.size and compare_text(key, wanted.key) == 0) or (
-                    key.size == wanted.stem_key.size and compare_text(key, wanted.stem_key) == 0):
+            if (starts_with(key, wanted.key) if wanted.prefix
+                    else same_text(key, wanted.key) or same_text(key, wanted.stem_key)):
                 bits |= <u64>1 << at
         return bits
 
@@ -146,26 +154,27 @@ cdef class Highlighter:
     cdef int find_marks(self, size_t count) except -1:
         cdef const Likeness* like = <const Likeness*>self.likenesses.data
         cdef const u32* words = <const u32*>self.words.data
-        cdef size_t at, size, matched
-        cdef int leaf, start
+        cdef size_t at, last
+        cdef int leaf, start, end, word
         self.marks.size = 0
         for at in range(count):
             for leaf in range(self.leaf_count if like[words[at]].anyhow else 0):
-                start = self.leaf_starts[leaf]
-                size = self.leaf_starts[leaf + 1] - start
-                matched = size == 1 and like[words[at]].anyhow >> start & 1
-                while (matched < size and at + matched < count
-                       and like[words[at + matched]].whole >> (start + matched) & 1):
-                    matched += 1
-                if matched == size:
-                    (<Mark*>self.marks.extend(sizeof(Mark)))[0] = Mark(at, at + size - 1, leaf)
+                start, end, last = self.leaf_starts[leaf], self.leaf_starts[leaf + 1], at
+                for word in range(start, end):
+                    last = at + self.wanted[word].place
+                    if last >= count or not (like[words[last]].whole if end > start + 1
+                                             else like[words[last]].anyhow) >> word & 1:
+                        break
+                else:
+                    (<Mark*>self.marks.extend(sizeof(Mark)))[0] = Mark(at, last, leaf)
         return 0
 
     cdef size_t best_start(self, size_t size, size_t count) noexcept:
-        """The first word of the earliest passage that has most of the query's leaves."""
+        """The first word of the passage that has most of the query's leaves, and among those the
+        one where they are closest, and then the earliest."""
         cdef const Mark* marks = <const Mark*>self.marks.data
         cdef size_t at, end = 0, total = self.marks.size // sizeof(Mark)
-        cdef size_t first = 0, last = 0, reach = size - size // 4
+        cdef size_t first = 0, last = 0, complete = 0, reach = size - size // 4
         cdef int inside[MOST_WORDS]
         cdef int distinct = 0, most = 0
         memset(inside, 0, sizeof(inside))
@@ -174,8 +183,12 @@ cdef class Highlighter:
                 distinct += inside[marks[end].leaf] == 0
                 inside[marks[end].leaf] += 1
                 end += 1
-            if distinct > most:
-                most, first, last = distinct, marks[at].first, marks[end - 1].last
+                if inside[marks[end - 1].leaf] == 1:
+                    complete = marks[end - 1].last
+            complete = max(complete, <size_t>marks[at].last)
+            if distinct > most or (
+                    distinct == most > 1 and complete - marks[at].first < last - first):
+                most, first, last = distinct, marks[at].first, complete
             inside[marks[at].leaf] -= 1
             distinct -= inside[marks[at].leaf] == 0
         if count <= size or (last < reach and most):

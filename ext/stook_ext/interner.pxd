@@ -26,11 +26,11 @@ cdef class Interner:
     cdef u32 count
 
     cdef int clear(self) except -1 nogil
-    cdef size_t memory(self) noexcept nogil
     cdef Py_ssize_t add(self, Text text) except -1 nogil
     cdef int add_words(self, Text text, const u32* starts, const u32* ends, size_t count,
                        u32* numbers) except -1 nogil
-    cdef bint holds(self, Text text) noexcept nogil
+    # The text's number, or -1.
+    cdef Py_ssize_t find(self, Text text) noexcept nogil
     cdef Py_ssize_t insert(self, Slot* slot, Slot wanted, Text text) except -1 nogil
     cdef int resize(self, size_t slots) except -1 nogil
 

@@ -53,9 +53,6 @@ cdef class Interner:
         self.offsets.zeros(8)
         return self.resize(self.mask + 1)
 
-    cdef size_t memory(self) noexcept nogil:
-        return self.table.size + self.pool.size + self.offsets.size
-
     cdef int resize(self, size_t slots) except -1 nogil:
         cdef u32 number
         cdef Slot slot
@@ -83,9 +80,9 @@ cdef class Interner:
         cdef Slot* slot = probe(self, wanted, home(wanted, self.seed), text)
         return slot.number - 1 if slot.number else self.insert(slot, wanted, text)
 
-    cdef bint holds(self, Text text) noexcept nogil:
+    cdef Py_ssize_t find(self, Text text) noexcept nogil:
         cdef Slot wanted = slot_for(text, self.seed)
-        return probe(self, wanted, home(wanted, self.seed), text).number != 0
+        return <Py_ssize_t>probe(self, wanted, home(wanted, self.seed), text).number - 1
 
     cdef int add_words(self, Text text, const u32* starts, const u32* ends, size_t count,
                        u32* numbers) except -1 nogil:

@@ -9,7 +9,7 @@ MOST_DOCUMENTS: int
 class Inverter:
     encoder: Encoder
     lengths: Buffer
-    body_ends: Buffer
+    text_hashes: Buffer
     total_length: int
 
     def invert(

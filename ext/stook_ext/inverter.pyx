@@ -1,10 +1,11 @@
 """Turns up to one chunk of documents into postings: number the words, then sort by counting."""
 
 cimport cython
+from libc.string cimport memchr
 
-from stook_ext.base cimport Text, i64, prefetch, text_of, u8, u16, u32, u64
-from stook_ext.batch cimport BODY, FIELDS, Batch
-from stook_ext.bm25 cimport FIELD_GAP, HEADING_WEIGHT, MOST_FREQ, MOST_LENGTH, mean_of
+from stook_ext.base cimport Text, hash_text, i64, mix, prefetch, text_of, u8, u16, u32, u64
+from stook_ext.batch cimport Batch, Piece, Row
+from stook_ext.bm25 cimport FIELD_GAP, MOST_FREQ, MOST_LENGTH, mean_of
 from stook_ext.encoder cimport Encoder
 from stook_ext.interner cimport Interner
 from stook_ext.layout cimport ALIAS, BLOCK_POSTINGS, CHUNK_DOCS, POSITIONS
@@ -15,15 +16,24 @@ from stook_ext.vocabulary cimport KEYWORD_MARK, Extra, Meaning, TermFacts, Vocab
 MOST_DOCUMENTS = CHUNK_DOCS
 
 cdef u32 NO_POSITION = 0xFFFFFFFF
+cdef u64 TEXT_SEED = 0xD1B54A32D192ED03ULL
 
 # What a word and a distinct surface will come to cost, in bytes, by the time they are written.
 cdef size_t WORD_COST = 16
-cdef size_t STEMMED_WORD_COST = 26
-cdef size_t SURFACE_COST = 200
+cdef size_t STEMMED_WORD_COST = 24
+cdef size_t SURFACE_COST = 220
+cdef size_t STEMMED_SURFACE_COST = 400
 
 
 cdef struct Occurrence:
     u32 position
+    u16 weight
+    u16 doc
+
+
+# Words that follow one another. A document's first run is its body.
+cdef struct Run:
+    u32 count
     u16 weight
     u16 doc
 
@@ -34,20 +44,20 @@ cdef class Inverter:
     cdef Interner surfaces
     cdef Vocabulary vocabulary
     cdef Buffer words  # the surface of every word, in order
-    cdef Buffer field_sizes  # words in each field of each document, then its keywords
+    cdef Buffer runs
     cdef Buffer occurrences
     cdef Buffer scratch
     cdef readonly Encoder encoder
     cdef readonly Buffer lengths
-    cdef readonly Buffer body_ends
+    cdef readonly Buffer text_hashes
     cdef readonly i64 total_length
     cdef size_t documents
 
     def __cinit__(self):
         self.tokenizer, self.surfaces = Tokenizer(), Interner()
         self.vocabulary, self.encoder = Vocabulary(), Encoder()
-        self.words, self.field_sizes, self.occurrences = Buffer(), Buffer(), Buffer()
-        self.scratch, self.lengths, self.body_ends = Buffer(), Buffer(), Buffer()
+        self.words, self.runs, self.occurrences = Buffer(), Buffer(), Buffer()
+        self.scratch, self.lengths, self.text_hashes = Buffer(), Buffer(), Buffer()
 
     def invert(self, Batch batch not None, size_t start, size_t memory, stem):
         cdef bint plain = stem is None
@@ -61,6 +71,7 @@ cdef class Inverter:
         cdef u32* cursors = order + self.vocabulary.keys.count
         self.vocabulary.sort(order)
         with nogil:
+            self.hash_texts()
             self.make_room(order, cursors)
             self.scatter(cursors)
             self.encode(order)
@@ -68,42 +79,87 @@ cdef class Inverter:
 
     cdef int read(self, Batch batch, size_t doc, size_t memory, bint plain) except -1 nogil:
         cdef size_t word_cost = WORD_COST if plain else STEMMED_WORD_COST
+        cdef size_t surface_cost = SURFACE_COST if plain else STEMMED_SURFACE_COST
         self.surfaces.clear()
-        self.words.size = self.field_sizes.size = self.lengths.size = self.body_ends.size = 0
+        self.words.size = self.runs.size = self.lengths.size = self.text_hashes.size = 0
         self.documents = self.total_length = 0
         while doc < batch.count and self.documents < CHUNK_DOCS:
             self.read_document(batch, doc, plain)
             self.documents += 1
             doc += 1
-            if (self.words.size // 4 * word_cost + self.surfaces.count * SURFACE_COST
+            if (self.words.size // 4 * word_cost + self.surfaces.count * surface_cost
                     + 3 * self.surfaces.pool.size > memory):
                 break
         return 0
 
     cdef int read_document(self, Batch batch, size_t doc, bint plain) except -1 nogil:
-        cdef u32* sizes = <u32*>self.field_sizes.extend(4 * (FIELDS + 1))
-        cdef size_t count, length = 0
-        cdef Text text
-        cdef int field
-        for field in range(FIELDS):
-            text = batch.field(doc, field)
-            count = self.tokenizer.split(text, plain) if text.size else 0
-            self.surfaces.add_words(text, self.tokenizer.starts, self.tokenizer.ends, count,
-                                    <u32*>self.words.extend(4 * count))
-            sizes[field] = count
-            length += count * (1 if field == BODY else HEADING_WEIGHT)
-        text = batch.keyword(doc)
-        sizes[<int>FIELDS] = text.size > 0
-        if text.size:
-            self.scratch.size = 0
-            self.scratch.extend(1)[0] = KEYWORD_MARK
-            self.scratch.append(text.data, text.size)
-            count = self.surfaces.add(text_of(self.scratch.data, self.scratch.size))
-            (<u32*>self.words.extend(4))[0] = count
+        cdef const Row* row = batch.row(doc)
+        cdef const u8* at = batch.unstored.data + row.pieces
+        cdef const u8* keywords = batch.unstored.data + row.keywords
+        cdef const u8* end = batch.unstored.data + row.end
+        cdef size_t word, count = self.tokenizer.split(batch.body(doc), plain), length = count
+        cdef Piece piece
+        cdef Text field
+        self.add_split_words(count, 1)
+        while at < keywords:
+            piece = (<const Piece*>at)[0]
+            field = text_of(at + sizeof(Piece), piece.field_size)
+            at = field.data + field.size + piece.size
+            count = self.tokenizer.split(text_of(field.data + field.size, piece.size), plain)
+            length += count * piece.weight
+            if piece.weight:
+                self.add_split_words(count, piece.weight)
+            if field.size:
+                for word in range(count):
+                    self.add_marked(field, self.tokenizer.word(word))
+                self.end_run(count, 1)
+        cdef u8 mark = KEYWORD_MARK
+        count = 0
+        while at < end:
+            keywords = <const u8*>memchr(at, 0, end - at)
+            self.add_marked(text_of(&mark, 1), text_of(at, keywords - at))
+            at, count = keywords + 1, count + 1
+        self.end_run(count, 1)
         length = min(length, <size_t>MOST_LENGTH)
         (<u16*>self.lengths.extend(2))[0] = length
-        (<u32*>self.body_ends.extend(4))[0] = sizes[<int>BODY]
         self.total_length += length
+        return 0
+
+    cdef int add_split_words(self, size_t count, int weight) except -1 nogil:
+        self.surfaces.add_words(self.tokenizer.text, self.tokenizer.starts, self.tokenizer.ends,
+                                count, <u32*>self.words.extend(4 * count))
+        return self.end_run(count, weight)
+
+    cdef int add_marked(self, Text mark, Text text) except -1 nogil:
+        self.scratch.size = 0
+        self.scratch.append(mark.data, mark.size)
+        self.scratch.append(text.data, text.size)
+        cdef u32 surface = self.surfaces.add(text_of(self.scratch.data, self.scratch.size))
+        (<u32*>self.words.extend(4))[0] = surface
+        return 0
+
+    cdef int end_run(self, size_t count, int weight) except -1 nogil:
+        (<Run*>self.runs.extend(sizeof(Run)))[0] = Run(count, weight, self.documents)
+        return 0
+
+    cdef int hash_texts(self) except -1 nogil:
+        """One number for each body's words in their order, whatever their case and accents."""
+        cdef const Meaning* meanings = <const Meaning*>self.vocabulary.meanings.data
+        cdef u64* of_surface = <u64*>self.occurrences.room(8 * self.surfaces.count)
+        cdef u64* hashes = <u64*>self.text_hashes.zeros(8 * self.documents)
+        cdef const u32* word = <const u32*>self.words.data
+        cdef const Run* runs = <const Run*>self.runs.data
+        cdef size_t at, run
+        cdef u64 state
+        for at in range(self.surfaces.count):
+            of_surface[at] = hash_text(self.vocabulary.keys.text(meanings[at].term), TEXT_SEED)
+        for run in range(self.runs.size // sizeof(Run)):
+            if runs[run].count and (run == 0 or runs[run].doc != runs[run - 1].doc):
+                state = 0
+                for at in range(runs[run].count):
+                    state = mix(state ^ of_surface[word[at]], TEXT_SEED)
+                hashes[runs[run].doc] = state
+            word += runs[run].count
         return 0
 
     cdef const u32* count_surfaces(self) except NULL nogil:
@@ -128,37 +184,34 @@ cdef class Inverter:
         cdef const Meaning* meanings = <const Meaning*>self.vocabulary.meanings.data
         cdef const Extra* extras = <const Extra*>self.vocabulary.extras.data
         cdef const u32* word = <const u32*>self.words.data
-        cdef const u32* size = <const u32*>self.field_sizes.data
+        cdef const Run* runs = <const Run*>self.runs.data
         cdef const Extra* extra
-        cdef Occurrence here
+        cdef Occurrence here = Occurrence(0, 0, 0)
         cdef Meaning meaning
-        cdef size_t doc, at
+        cdef size_t run, at
         cdef u32 cursor
-        cdef int field
-        for doc in range(self.documents):
-            here = Occurrence(0, 1, doc)
-            for field in range(FIELDS + 1):
-                for at in range(size[0]):
-                    meaning = meanings[word[at]]
-                    cursor = cursors[meaning.term]
-                    cursors[meaning.term] = cursor + 1
+        for run in range(self.runs.size // sizeof(Run)):
+            here = Occurrence(here.position if here.doc == runs[run].doc else 0,
+                              runs[run].weight, runs[run].doc)
+            for at in range(runs[run].count):
+                meaning = meanings[word[at]]
+                cursor = cursors[meaning.term]
+                cursors[meaning.term] = cursor + 1
+                out[cursor] = here
+                prefetch(out + cursor + 8)
+                extra = extras + meaning.extras
+                while meaning.extras:
+                    cursor = cursors[extra.term]
+                    cursors[extra.term] = cursor + 1
                     out[cursor] = here
-                    prefetch(out + cursor + 8)
-                    extra = extras + meaning.extras
-                    while meaning.extras:
-                        cursor = cursors[extra.term]
-                        cursors[extra.term] = cursor + 1
-                        out[cursor] = here
-                        if not extra.positional:
-                            out[cursor].position = NO_POSITION
-                        if extra.last:
-                            break
-                        extra += 1
-                    here.position += 1
-                word += size[0]
-                size += 1
-                here.position += FIELD_GAP
-                here.weight = HEADING_WEIGHT
+                    if not extra.positional:
+                        out[cursor].position = NO_POSITION
+                    if extra.last:
+                        break
+                    extra += 1
+                here.position += 1
+            word += runs[run].count
+            here.position += FIELD_GAP
 
     cdef int encode(self, const u32* order) except -1 nogil:
         cdef Occurrence* occurrences = <Occurrence*>self.occurrences.data

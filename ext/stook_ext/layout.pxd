@@ -11,17 +11,21 @@ cdef enum:
     BLOCK_ENTRY = 5  # bytes: a position block's offset and its kind
     MOST_LISTED = 64
     SAMPLE_EVERY = 16  # terms
+    LONGEST_SPELT = 32  # characters of a word in the lexicon
 
 # The first byte of a key. Words sort before the stems that refer to them.
 cdef enum:
     WORD = 1
     STEM = 2
     KEYWORD = 3
+    # Stands on both sides of a field's name, before one of its words. No UTF-8 has this byte.
+    FIELD_MARK = 0xFE
 
 # A record's flags.
 cdef enum:
     POSITIONS = 1
     IRREGULAR = 2  # a word with a form whose stem is not the stem of the word's own key
+    DERIVED = 8  # made for one query; its positions follow it
     ALIAS = 4  # a stem with one word, whose key follows its own; `documents` is that key's size
 
 # A position block's kind: the size of a position in the low bits, and of a count in the high.
@@ -33,6 +37,7 @@ cdef enum:
 cdef struct TermRecord:
     u32 size
     u32 documents
+    u32 occurrences  # the sum of its frequencies
     u32 key_size
     u32 positions_size
     u32 positions_low
@@ -61,6 +66,11 @@ cdef struct BestPosting:
 cdef struct TermSample:
     u64 head  # the key's first eight bytes, as a big-endian number
     u64 offset
+
+
+cdef struct LexiconEntry:
+    u32 letters  # as `letters_of` gives them
+    u32 offset  # of the record, over four
 
 
 cdef struct TieKey:
@@ -101,6 +111,19 @@ cdef inline const BestPosting* best_of(const TermRecord* record) noexcept nogil:
 
 cdef inline u64 positions_offset(const TermRecord* record) noexcept nogil:
     return <u64>record.positions_high << 32 | record.positions_low
+
+
+cdef inline u32 letters_of(Text word, int* length) noexcept nogil:
+    """A bit for each character, by its last byte. One edit adds or removes at most one."""
+    cdef size_t at
+    cdef u32 bits = 0
+    cdef bint last
+    length[0] = 0
+    for at in range(word.size):
+        last = at + 1 == word.size or word.data[at + 1] & 0xC0 != 0x80
+        bits |= <u32>last << (word.data[at] & 31)
+        length[0] += last
+    return bits
 
 
 cdef inline int blocks_for(int postings) noexcept nogil:

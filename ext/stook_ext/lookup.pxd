@@ -1,4 +1,4 @@
-from stook_ext.plan cimport Planner
+from stook_ext.planner cimport Planner
 from stook_ext.view cimport View
 
 # Finds each planned term's postings in each segment of the view.

@@ -13,5 +13,7 @@ class Mapping:
         """Says that the first `covered` bytes are followed by their blocks' checksums."""
     def check(self, offset: int, size: int) -> None:
         """Raises DamageError unless these bytes are as written."""
+    def item(self, offset: int, ends: int, index: int) -> bytes:
+        """One of the items laid end to end at `offset`, whose 64-bit ends are at `ends`."""
     def release_pages(self) -> None:
         """Gives up the memory of what has been read; it stays in the system's cache."""

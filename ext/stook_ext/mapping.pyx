@@ -6,7 +6,7 @@ from cpython.exc cimport PyErr_SetFromErrno
 from libc.stdlib cimport calloc, free
 from posix.mman cimport MADV_DONTNEED, MAP_FAILED, MAP_SHARED, PROT_READ, madvise, mmap, munmap
 
-from stook_ext.base cimport Text
+from stook_ext.base cimport Text, u64
 from stook_ext.memory cimport Buffer, borrow
 from stook_ext.vector cimport crc32c, simd
 
@@ -59,6 +59,15 @@ cdef class Mapping:
         if offset + size > self.covered:
             raise DamageError(self.name, "it refers to bytes past its end")
         self.verify(self.data + offset, size)
+
+    def item(self, size_t offset, size_t ends, size_t index):
+        cdef const u64* end = <const u64*>(self.data + ends) + index
+        if ends + 8 * index + 8 > self.covered:
+            raise IndexError(index)
+        self.verify(end - 1, 16)
+        cdef size_t start = (end - 1)[0] if index else 0
+        self.verify(self.data + offset + start, end[0] - start)
+        return (<const char*>self.data)[offset + start:offset + end[0]]
 
     def release_pages(self):
         madvise(<void*>self.data, self.size, MADV_DONTNEED)

@@ -1,20 +1,28 @@
 """Decides which documents match, a chunk at a time."""
 
-from libc.string cimport memcmp, memset
+from libc.string cimport memset
 
-from stook_ext.base cimport u8, u16
+from stook_ext.base cimport set_bit, u8, u16, u32
 from stook_ext.containers cimport (
-    SET_SIZE, add_to, array_set, bitmap_set, intersect, next_docs, set_of, size_of,
-    subtract,
+    SET_SIZE, add_to, array_set, bitmap_set, intersect, next_docs, set_of, size_of, subtract,
 )
 from stook_ext.layout cimport (
-    Container, DirectoryEntry, TermRecord, directory_end, directory_of, key_of, open_container,
+    CHUNK_DOCS, Container, DirectoryEntry, TermRecord, directory_end, directory_of, key_of,
+    open_container,
 )
+from stook_ext.nearby cimport keep_nearby
 from stook_ext.phrases cimport phrase_freqs
-from stook_ext.plan cimport AND, EXPANSION, OR, PHRASE, TERM, WITHOUT, Term, container_in, point_at
+from stook_ext.plan cimport (
+    AND, BETWEEN, CONSTANT, EXPANSION, FILTERED, KEYWORDS, LISTED, NEARBY, OR, PHRASE, TERM,
+    WITHOUT, Term, container_in, point_at,
+)
 from stook_ext.statistics cimport visible_frequency
-from stook_ext.terms cimport SegmentReader
+from stook_ext.terms cimport Column, SegmentReader
 from stook_ext.vector cimport BATCH, CHUNK_WORDS, simd
+
+cdef enum:
+    # Documents that are tested together.
+    GROUP = 2048
 
 
 cdef void order_children(Clause* clause) noexcept nogil:
@@ -29,24 +37,61 @@ cdef void order_children(Clause* clause) noexcept nogil:
 
 
 cdef int prepare(Context context, Clause* clause) except -1 nogil:
+    cdef i64 documents = (<SegmentReader>context.part.reader).documents
     cdef int at
     if clause.room == NULL and clause.operation != AND:
         clause.room = context.arena.take(SET_SIZE)
+    clause.cost = 0
     if clause.operation == TERM:
         clause.cost = clause.term.record.documents if clause.term.record != NULL else 0
         return 0
-    if clause.operation == EXPANSION:
+    if clause.operation in (EXPANSION, KEYWORDS):
         return expand(context, clause)
-    clause.cost = 0
+    if clause.operation == LISTED:
+        return gather_listed(context, clause)
     for at in range(clause.count):
         prepare(context, clause.children[at])
         clause.cost += clause.children[at].cost
     order_children(clause)
-    if clause.operation == WITHOUT:
-        clause.cost = (<SegmentReader>context.part.reader).documents + 1
+    if clause.operation == CONSTANT:
+        gather_matches(context, clause.children[0], segment_bitmap(context, &clause.bits))
+    if clause.operation == BETWEEN:
+        if (<SegmentReader>context.part.reader).columns[clause.column].values != NULL:
+            clause.cost = documents + 2
+    elif clause.operation in (WITHOUT, CONSTANT):
+        clause.cost = documents + 1
     elif clause.operation != OR:
         clause.cost = clause.children[0].cost
     return 0
+
+
+cdef i64 gather_matches(Context context, Clause* clause, u64* bits) except -1 nogil:
+    cdef i64 total = 0
+    cdef DocSet docs
+    cdef int chunk
+    for chunk in range(context.chunks() if clause.cost else 0):
+        context.check_deadline()
+        docs = context.visible(chunk)
+        match(context, clause, chunk, &docs, True)
+        total += size_of(docs)
+        if bits != NULL:
+            add_to(bits + chunk * CHUNK_WORDS, docs)
+    return total
+
+
+cdef int gather_listed(Context context, Clause* clause) except -1 with gil:
+    cdef u64* bits = segment_bitmap(context, &clause.bits)
+    cdef u32 doc
+    clause.gathered = True
+    for doc in (<object>clause.test)(context.view.owners[context.part - context.parts]):
+        set_bit(bits, doc)
+        clause.cost += 1
+    return 0
+
+
+cdef int passes(const Clause* clause, const TermRecord* record) except -1 with gil:
+    return bool((<object>clause.test)(
+        (<const char*>key_of(record).data)[1:record.key_size].decode()))
 
 
 cdef u64* segment_bitmap(Context context, u64** bits) except NULL nogil:
@@ -57,18 +102,27 @@ cdef u64* segment_bitmap(Context context, u64** bits) except NULL nogil:
 
 
 cdef int expand(Context context, Clause* clause) except -1 nogil:
-    """Gathers the matches of each word that begins with the prefix."""
+    """Gathers the matches of each term in the clause's range of keys."""
     cdef Term* term = clause.term
-    cdef const TermRecord* record = (<SegmentReader>context.part.reader).first_from(term.key)
+    cdef const TermRecord* record = (<SegmentReader>context.part.reader).first_in(
+        term.key, clause.end)
+    clause.gathered = clause.operation == EXPANSION or (record != NULL and (
+        clause.test != NULL
+        or (<SegmentReader>context.part.reader).next_in(record, clause.end) != NULL))
+    if not clause.gathered:
+        point_at(term, record)
+        clause.cost = record.documents if record != NULL else 0
+        return 0
     cdef const DirectoryEntry* entry
     cdef u64* bits = segment_bitmap(context, &clause.bits)
     cdef Clause phrase = clause[0]
     cdef Container container
     cdef DocSet docs
-    phrase.operation = PHRASE
-    clause.cost = 0
-    while (record != NULL and record.key_size >= term.key.size
-           and memcmp(key_of(record).data, term.key.data, term.key.size) == 0):
+    phrase.operation, phrase.gathered = PHRASE, False
+    while record != NULL:
+        if clause.test != NULL and not passes(clause, record):
+            record = (<SegmentReader>context.part.reader).next_in(record, clause.end)
+            continue
         clause.cost += record.documents
         if clause.count > 1:
             context.check_deadline()
@@ -84,7 +138,7 @@ cdef int expand(Context context, Clause* clause) except -1 nogil:
                 docs = set_of(&container)
             add_to(bits + entry.chunk * CHUNK_WORDS, docs)
             entry += 1
-        record = (<SegmentReader>context.part.reader).after(record)
+        record = (<SegmentReader>context.part.reader).next_in(record, clause.end)
     return 0
 
 
@@ -97,23 +151,23 @@ cdef int match(Context context, Clause* clause, int chunk, DocSet* docs,
                bint exact) except -1 nogil:
     cdef DocSet unwanted
     cdef int at
-    if clause.operation == TERM:
-        narrow(context, chunk, docs, set_of(container_in(clause.term, chunk)), clause.room)
-    elif clause.operation == EXPANSION:
+    if clause.gathered:
         narrow(context, chunk, docs, bitmap_set(clause.bits + chunk * CHUNK_WORDS), clause.room)
+    elif clause.operation in (TERM, KEYWORDS):
+        narrow(context, chunk, docs, set_of(container_in(clause.term, chunk)), clause.room)
     elif clause.operation == OR:
         match_any(context, clause, chunk, docs)
     elif clause.operation == WITHOUT:
         unwanted = docs[0]
         match(context, clause.children[0], chunk, &unwanted, True)
         docs[0] = subtract(docs[0], unwanted, clause.room)
-    else:
+    elif clause.operation != CONSTANT:
         for at in range(clause.count):
             match(context, clause.children[at], chunk, docs, exact)
             if docs.size == 0:
                 return 0
-        if clause.operation == PHRASE and (exact or not clause.required):
-            match_positions(context, clause, chunk, docs)
+        if clause.operation not in (AND, FILTERED) and (exact or not clause.required):
+            test_each(context, clause, chunk, docs)
     return 0
 
 
@@ -152,41 +206,66 @@ cdef int match_any(Context context, Clause* clause, int chunk, DocSet* docs) exc
     return 0
 
 
-cdef int match_positions(Context context, Clause* phrase, int chunk,
-                         DocSet* docs) except -1 nogil:
-    cdef u16 batch[BATCH + 64]
+cdef int keep_phrases(Context context, const Clause* phrase, int chunk, const u16* docs, int size,
+                      u16* out) except -1 nogil:
     cdef u8 freqs[BATCH]
-    cdef bint dense = docs.docs == NULL
-    cdef u16* out = &batch[0] if dense else <u16*>phrase.room
-    cdef int at, kept = 0, cursor = 0, size = next_docs(docs[0], &cursor, batch)
-    if dense:
-        memset(phrase.room, 0, 8 * CHUNK_WORDS)
-    while size:
-        phrase_freqs(context, phrase, chunk, batch, size, False, freqs)
-        for at in range(size):
-            out[kept] = batch[at]
+    cdef int at, count, start = 0, kept = 0
+    while start < size:
+        count = min(size - start, <int>BATCH)
+        phrase_freqs(context, phrase, chunk, docs + start, count, False, freqs)
+        for at in range(count):
+            out[kept] = docs[start + at]
             kept += freqs[at]
+        start += count
+    return kept
+
+
+cdef int keep_between(Context context, const Clause* clause, int chunk, const u16* docs, int size,
+                      u16* out) except -1 nogil:
+    cdef Column column = (<SegmentReader>context.part.reader).columns[clause.column]
+    if column.values == NULL or clause.low > clause.high:
+        return 0
+    cdef const i64* values = column.values + chunk * CHUNK_DOCS * column.stride
+    cdef u64 low = clause.low, width = <u64>clause.high - low
+    cdef int at, kept = 0
+    (<SegmentReader>context.part.reader).file.verify(
+        values + docs[0] * column.stride, 8 * (docs[size - 1] - docs[0] + 1) * column.stride)
+    for at in range(size):
+        out[kept] = docs[at]
+        kept += <u64>values[docs[at] * column.stride] - low <= width
+    return kept
+
+
+cdef int test_each(Context context, Clause* clause, int chunk, DocSet* docs) except -1 nogil:
+    """For the clauses that no set operation decides."""
+    cdef u16 group[GROUP + 64]
+    cdef u16 passed[GROUP + 64]
+    cdef bint dense = docs.docs == NULL
+    cdef u16* out = &passed[0] if dense else <u16*>clause.room
+    cdef int kept = 0, cursor = 0, size = next_docs(docs[0], &cursor, GROUP, group)
+    if dense:
+        memset(clause.room, 0, 8 * CHUNK_WORDS)
+    while size:
+        if clause.operation == PHRASE:
+            kept += keep_phrases(context, clause, chunk, group, size, out + kept)
+        elif clause.operation == NEARBY:
+            kept += keep_nearby(context, clause, chunk, group, size, out + kept)
+        else:
+            kept += keep_between(context, clause, chunk, group, size, out + kept)
         if dense:
-            add_to(<u64*>phrase.room, array_set(out, kept))
+            add_to(<u64*>clause.room, array_set(out, kept))
             kept = 0
-        size = next_docs(docs[0], &cursor, batch)
-    docs[0] = bitmap_set(<u64*>phrase.room) if dense else array_set(out, kept)
+        size = next_docs(docs[0], &cursor, GROUP, group)
+    docs[0] = bitmap_set(<u64*>clause.room) if dense else array_set(out, kept)
     return 0
 
 
 cdef int count_matches(Context context) except -1 nogil:
     cdef Clause* root = context.query.root
-    cdef DocSet docs
-    cdef int chunk
-    if root.operation == TERM:
-        if root.term.weight and context.view.count == 1:
-            context.total += root.term.frequency
-        else:
-            context.total += visible_frequency(context.part, root.term.record)
-        return 0
-    for chunk in range(context.chunks()):
-        context.check_deadline()
-        docs = context.visible(chunk)
-        match(context, root, chunk, &docs, True)
-        context.total += size_of(docs)
+    if root.operation != TERM:
+        context.total += gather_matches(context, root, NULL)
+    elif root.term.weight and context.view.count == 1:
+        context.total += root.term.frequency
+    else:
+        context.total += visible_frequency(context.part, root.term.record)
     return 0

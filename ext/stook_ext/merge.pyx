@@ -121,7 +121,7 @@ cdef class Merger:
             record = self.current[at].record
             if not record.flags & ALIAS or compare_text(alias_of(record), alias_of(first)):
                 return False
-        return not self.irregular.holds(alias_of(first))
+        return self.irregular.find(alias_of(first)) < 0
 
     cdef int merge_term(self, int count) except -1 nogil:
         cdef const TermRecord* record = self.current[0].record
@@ -129,11 +129,12 @@ cdef class Merger:
         cdef int at
         cdef u8 flags = 0
         if self.stays_alias(count):
-            if not self.vanished.holds(alias_of(record)):
+            if self.vanished.find(alias_of(record)) < 0:
                 self.encoder.add_alias(key, alias_of(record))
             return 0
         for at in range(count):
-            flags |= self.current[at].record.flags & ~ALIAS
+            record = self.current[at].record
+            flags |= POSITIONS if record.flags & ALIAS else record.flags
         self.encoder.begin(flags)
         for at in range(count):
             self.add_postings(self.current[at])

@@ -3,11 +3,11 @@
 from libc.string cimport memset
 
 from stook_ext.base cimport i32, i64, prefetch, u32
-from stook_ext.bm25 cimport HEADING_WEIGHT, MOST_FREQ
-from stook_ext.containers cimport find_ranks
-from stook_ext.layout cimport CHUNK_DOCS, Container
-from stook_ext.plan cimport Term, container_in
-from stook_ext.positions cimport Positions, locate, position_at
+from stook_ext.bm25 cimport MOST_FREQ
+from stook_ext.containers cimport find_freqs, find_ranks
+from stook_ext.layout cimport Container
+from stook_ext.plan cimport container_in
+from stook_ext.positions cimport locate, position_at
 from stook_ext.terms cimport SegmentReader
 from stook_ext.vector cimport BATCH, followed_by, simd
 
@@ -45,9 +45,8 @@ cdef inline bint skip_to(Positions* positions, i64 wanted) noexcept nogil:
     return positions.count and position_at(positions, 0) == wanted
 
 
-cdef int count_places(Positions* words, Clause** clauses, int count, u32 body_end,
-                      int most) noexcept nogil:
-    """The weighted number of places where the words line up, up to `most`. Uses `words` up."""
+cdef int count_places(Positions* words, Clause** clauses, int count, int most) noexcept nogil:
+    """The number of places where the words line up, up to `most`. Uses `words` up."""
     cdef int word, total = 0
     cdef size_t at
     cdef i64 start
@@ -57,9 +56,9 @@ cdef int count_places(Positions* words, Clause** clauses, int count, u32 body_en
             if not skip_to(words + word, start + clauses[word].place):
                 break
         else:
-            total += 1 if start < body_end else HEADING_WEIGHT
-            if total >= most:
-                return most
+            total += 1
+            if total == most:
+                break
     return total
 
 
@@ -82,7 +81,7 @@ cdef int keep_pairs(Context context, const Clause* phrase, int chunk, const u16*
                 a[at].data, a[at].count, b[at].data, b[at].count, gap, level) != 0
         else:
             pair[0], pair[1] = located[0][at], located[1][at]
-            kept[at] = count_places(pair, phrase.children, 2, 0, 1)
+            kept[at] = count_places(pair, phrase.children, 2, 1)
     return 0
 
 
@@ -108,21 +107,27 @@ cdef int phrase_freqs(Context context, const Clause* phrase, int chunk, const u1
     cdef int group, start = 0, step = max(1, BATCH // phrase.count)
     cdef Positions* located = <Positions*>alloca((step + 1) * phrase.count * sizeof(Positions))
     cdef Positions* words = located + step * phrase.count
-    cdef const u32* body_end
+    cdef u8 word_freqs[BATCH]
+    cdef i64 extras[BATCH]
+    cdef int places
     while start < count:
         group = min(step, count - start)
+        for at in range(group):
+            extras[at] = MOST_FREQ if weighted else 0
         for word in range(phrase.count):
             locate_all(context, phrase.children[word].term, chunk, survivors + start, group,
                        located + word * step)
+            if weighted:
+                find_freqs(&phrase.children[word].term.container, survivors + start, group,
+                           word_freqs)
+                for at in range(group):
+                    extras[at] = min(
+                        extras[at], max(0, <i64>word_freqs[at] - located[word * step + at].count))
         for at in range(group):
             for word in range(phrase.count):
                 words[word] = located[word * step + at]
-            body_end = ((<SegmentReader>context.part.reader).body_ends + chunk * CHUNK_DOCS
-                        + survivors[start + at])
-            if weighted:
-                (<SegmentReader>context.part.reader).file.verify(body_end, 4)
-            freqs[origins[start + at]] = count_places(
-                words, phrase.children, phrase.count, body_end[0] if weighted else 0,
-                MOST_FREQ if weighted else 1)
+            places = count_places(words, phrase.children, phrase.count,
+                                  MOST_FREQ if weighted else 1)
+            freqs[origins[start + at]] = places + extras[at] if places else 0
         start += group
     return 0

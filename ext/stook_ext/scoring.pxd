@@ -2,7 +2,7 @@
 # best. Bounds round up and only scores below `context.need` are dropped, so pruning changes
 # the time and never the answer.
 
-from stook_ext.base cimport i32
+from stook_ext.base cimport i32, u32
 from stook_ext.containers cimport DocSet
 from stook_ext.context cimport Context
 from stook_ext.plan cimport Leaf
@@ -24,3 +24,6 @@ cdef i32 bound_chunk(Context context, int first, int chunk) noexcept nogil
 cdef int score_matches(Context context, int chunk, DocSet matches, i32 bound) except -1 nogil
 cdef int score_from_lead(Context context, int first, const Leaf* lead, int chunk, i32 bound,
                          bint check) except -1 nogil
+# A match's score, once the leaves are weighed. Unless `shares` is NULL, it gets what each leaf
+# and then each pair added.
+cdef i32 score_document(Context context, u32 doc, i32* shares) except -1 nogil

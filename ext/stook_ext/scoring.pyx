@@ -3,7 +3,7 @@
 from libc.string cimport memcpy, memset
 
 from stook_ext.base cimport lowest_bit, u16, u64
-from stook_ext.bm25 cimport Norm
+from stook_ext.bm25 cimport Norm, score_of
 from stook_ext.containers cimport (
     array_set, bitmap_set, find_freqs, find_members, next_docs, set_of,
 )
@@ -13,7 +13,8 @@ from stook_ext.layout cimport (
 )
 from stook_ext.match cimport match
 from stook_ext.phrases cimport phrase_freqs
-from stook_ext.plan cimport EXPANSION, PHRASE, TERM, Clause, Term, container_in
+from stook_ext.plan cimport PHRASE, TERM, Clause, Query, Term, container_in, is_constant
+from stook_ext.proximity cimport add_pair
 from stook_ext.statistics cimport weigh_leaves
 from stook_ext.terms cimport SegmentReader
 from stook_ext.vector cimport BATCH, CHUNK_WORDS, Candidates, simd
@@ -55,7 +56,7 @@ cdef void order_leaves(Context context) noexcept nogil:
     weigh_leaves(context)
     for at in range(context.query.leaf_count):
         leaf, to = leaves[at], at
-        if leaf.clause.operation == EXPANSION:
+        if is_constant(leaf.clause):
             leaf.bound = <i32>leaf.weight
         else:
             leaf.bound = bound_of(
@@ -72,7 +73,7 @@ cdef i32 bound_chunk(Context context, int first, int chunk) noexcept nogil:
     cdef i32 total = 0
     for at in range(first, context.query.leaf_count):
         leaf = context.query.leaves + at
-        leaf.chunk_bound = leaf.bound if leaf.clause.operation == EXPANSION else bound_of(
+        leaf.chunk_bound = leaf.bound if is_constant(leaf.clause) else bound_of(
             leaf.weight, container_in(rarest_term(leaf.clause), chunk).impact,
             context.part.stretch)
         total += leaf.chunk_bound
@@ -129,7 +130,7 @@ cdef int add_leaf(Context context, const Leaf* leaf, int chunk, Candidates* batc
         return simd.sift(batch, leaf.weight, need, clause.required, True)
     find_members(bitmap_set(clause.bits + chunk * CHUNK_WORDS), batch.docs, batch.size, batch.freqs)
     for at in range(batch.size):
-        batch.scores[at] += batch.freqs[at] * leaf.bound
+        batch.scores[at] += batch.freqs[at] * <i32>leaf.weight
     return simd.sift(batch, 0, need, clause.required, False)
 
 
@@ -158,10 +159,55 @@ cdef int finish_batch(Context context, Candidates* batch, const Steps* steps) ex
     if steps.check_match:
         matches = array_set(<u16*>memcpy(docs, batch.docs, 2 * batch.size), batch.size)
         match(context, context.query.root, chunk, &matches, False)
-        keep_members(batch, matches)
+        if keep_members(batch, matches) == 0:
+            return 0
+    if context.query.pair_count and settle_pairs(context, chunk, batch) == 0:
+        return 0
     for at in range(batch.size):
         offer(context, batch.scores[at], chunk * CHUNK_DOCS + batch.docs[at])
     return 0
+
+
+cdef int settle_pairs(Context context, int chunk, Candidates* batch) except -1 nogil:
+    """So far each pair has been credited in full to its commoner word. Takes that back a word
+    at a time, and adds what its pairs really give. Returns how many candidates are left."""
+    cdef const Leaf* leaf
+    cdef int at, index
+    for index in range(context.query.leaf_count):
+        leaf = context.query.leaves + index
+        if leaf.weight == leaf.own_weight or container_in(leaf.clause.term, chunk).size == 0:
+            continue
+        look_up(leaf.clause.term, chunk, batch)
+        for at in range(batch.size):
+            batch.scores[at] -= (score_of(leaf.weight, batch.freqs[at], batch.norms[at])
+                                 - score_of(leaf.own_weight, batch.freqs[at], batch.norms[at]))
+        for at in range(context.query.pair_count):
+            if context.query.pairs[at].commoner == leaf.clause.term:
+                add_pair(context, context.query.pairs + at, chunk, batch)
+        if simd.sift(batch, 0, context.need, False, False) == 0:
+            break
+    return batch.size
+
+
+cdef i32 score_document(Context context, u32 doc, i32* shares) except -1 nogil:
+    cdef const Query* query = context.query
+    cdef int at, chunk = doc // CHUNK_DOCS
+    cdef Candidates batch
+    cdef Leaf leaf
+    cdef i32 before
+    batch.docs[0], batch.size = doc % CHUNK_DOCS, 1
+    start_scores(context, chunk, &batch)
+    for at in range(query.leaf_count + query.pair_count):
+        before = batch.scores[0]
+        if at < query.leaf_count:
+            leaf = query.leaves[at]
+            leaf.weight = leaf.own_weight
+            add_leaf(context, &leaf, chunk, &batch, 0)
+        else:
+            add_pair(context, query.pairs + at - query.leaf_count, chunk, &batch)
+        if shares != NULL:
+            shares[at] = batch.scores[0] - before
+    return batch.scores[0]
 
 
 cdef void keep_promising(Context context, int first, int chunk, const u64* docs,
@@ -181,7 +227,7 @@ cdef void keep_promising(Context context, int first, int chunk, const u64* docs,
     for at in range(first, context.query.leaf_count):
         leaf = context.query.leaves + at
         container = NULL
-        if leaf.clause.operation != EXPANSION:
+        if not is_constant(leaf.clause):
             container = container_in(rarest_term(leaf.clause), chunk)
         if container == NULL or container.size == 0 or container.bits == NULL or count == 16:
             need -= leaf.chunk_bound
@@ -217,7 +263,7 @@ cdef int score_set(Context context, DocSet docs, const Steps* steps) except -1 n
             spare = promising[docs.bits == promising[0]]
             keep_promising(context, steps.first, steps.chunk, docs.bits, spare)
             docs, pruned_at = bitmap_set(spare), context.need
-        batch.size = next_docs(docs, &cursor, batch.docs)
+        batch.size = next_docs(docs, &cursor, BATCH, batch.docs)
         if batch.size == 0:
             return 0
         start_scores(context, steps.chunk, &batch)

@@ -1,15 +1,25 @@
 cimport cython
 
-from stook_ext.base cimport Text, u8, u16, u32, u64
-from stook_ext.layout cimport CHUNK_DOCS, TermRecord, TermSample, TieKey
+from stook_ext.base cimport Text, i64, u8, u16, u32, u64
+from stook_ext.layout cimport CHUNK_DOCS, LexiconEntry, TermRecord, TermSample, TieKey
 from stook_ext.mapping cimport Mapping
+from stook_ext.memory cimport Buffer
+
+
+cdef Buffer keyword_key(str keyword)
+# Appends a term's documents as 32-bit numbers.
+cdef int append_docs(Buffer out, const TermRecord* record) except -1 nogil
+
+
+# A 64-bit number for each document; the least is "unknown".
+cdef struct Column:
+    const i64* values  # NULL if all are unknown
+    size_t stride
 
 
 @cython.final
 cdef class SegmentReader:
     cdef Mapping file
-    cdef readonly object stem
-    cdef bint plain
     cdef readonly u32 documents
     cdef int chunks
     cdef double mean_length
@@ -22,7 +32,11 @@ cdef class SegmentReader:
     cdef const TermSample* samples
     cdef size_t sample_count
     cdef const u16* lengths
-    cdef const u32* body_ends
+    cdef Column columns[3]  # modified, size, created
+    cdef const LexiconEntry* lexicon
+    cdef const u32* lexicon_ends
+    cdef const u8* labels
+    cdef const u64* label_ends
     cdef const TieKey* tie_keys
     cdef const u32* tie_order
 
@@ -30,6 +44,9 @@ cdef class SegmentReader:
     cdef const TermRecord* record_at(self, const u8* at) except? NULL nogil
     cdef const TermRecord* find(self, Text key) except? NULL nogil
     cdef const TermRecord* first_from(self, Text key) except? NULL nogil
+    # The same, and the next, among the keys from `low` to before `high`.
+    cdef const TermRecord* first_in(self, Text low, Text high) except? NULL nogil
+    cdef const TermRecord* next_in(self, const TermRecord* record, Text high) except? NULL nogil
     cdef const u8* positions_of(self, const TermRecord* record) except NULL nogil
 
     cdef inline const TermRecord* after(self, const TermRecord* record) except? NULL nogil:

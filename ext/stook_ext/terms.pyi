@@ -1,12 +1,8 @@
-from collections.abc import Callable
-
 from stook_ext.mapping import Mapping
 
 MOST_DOCUMENTS: int
 
 class SegmentReader:
-    stem: Callable[[bytes], bytes] | None
-
     def __init__(
         self,
         file: Mapping,
@@ -14,7 +10,8 @@ class SegmentReader:
         documents: int,
         total_length: int,
         seed: int,
-        stem: Callable[[bytes], bytes] | None,
     ) -> None: ...
-    def has_keywords(self) -> bool: ...
-    def with_keyword(self, keyword: bytes) -> list[int]: ...
+    def keywords(self, low: str, high: str, most: int) -> list[str]: ...
+    def with_keyword(self, keyword: str) -> list[int]: ...
+    def labelled(self, prefixes: list[bytes]) -> list[int]:
+        """The documents whose label begins with one of these, which ascend."""

@@ -3,60 +3,114 @@
 cimport cython
 
 from stook_ext.base cimport (
-    compare_text, hash_text, i64, load_first, multiply_high, swap_bytes, text_of,
+    compare_text, hash_text, load_first, multiply_high, starts_with, swap_bytes, text_of,
 )
 from stook_ext.bm25 cimport mean_of
 from stook_ext.containers cimport list_docs
 from stook_ext.layout cimport (
-    ALIAS, KEYWORD, MOST_CHUNKS, Container, DirectoryEntry, alias_of, directory_end, directory_of,
-    key_of, open_container, positions_offset,
+    ALIAS, DERIVED, KEYWORD, MOST_CHUNKS, Container, alias_of, directory_of, key_of,
+    open_container, positions_offset,
 )
-from stook_ext.memory cimport Buffer
+from stook_ext.memory cimport append_text, borrow
 
 MOST_DOCUMENTS = MOST_CHUNKS * CHUNK_DOCS
+
+
+cdef const u8* start_of(Mapping file, dict sections, str name) except? NULL:
+    return file.data + <size_t>sections[name][0] if name in sections else NULL
+
+
+cdef inline const TermRecord* if_before(const TermRecord* record, Text key) noexcept nogil:
+    return record if record != NULL and compare_text(key_of(record), key) < 0 else NULL
+
+
+cdef Buffer keyword_key(str keyword):
+    cdef Buffer key = Buffer()
+    key.extend(1)[0] = KEYWORD
+    append_text(key, keyword)
+    return key
+
+
+cdef int append_docs(Buffer out, const TermRecord* record) except -1 nogil:
+    cdef Container container
+    cdef const u16* docs
+    cdef u32* wide
+    cdef int at, rank
+    for at in range(record.last_container + 1 if record != NULL else 0):
+        open_container(record, directory_of(record) + at, &container)
+        wide = <u32*>out.room(6 * container.size + 128)
+        docs = list_docs(&container, <u16*>(wide + container.size))
+        for rank in range(container.size):
+            wide[rank] = directory_of(record)[at].chunk * CHUNK_DOCS + docs[rank]
+        out.size += 4 * container.size
+    return 0
 
 
 @cython.final
 cdef class SegmentReader:
     def __cinit__(self, Mapping file not None, dict sections not None, u32 documents,
-                  i64 total_length, u64 seed, stem):
-        self.file, self.stem, self.plain, self.seed = file, stem, stem is None, seed
+                  i64 total_length, u64 seed):
+        self.file, self.seed = file, seed
         self.documents, self.chunks = documents, (documents + CHUNK_DOCS - 1) // CHUNK_DOCS
         self.mean_length = mean_of(total_length, documents)
-        self.terms = file.data + <size_t>sections["terms"][0]
+        self.terms = start_of(file, sections, "terms")
         self.terms_end = self.terms + <size_t>sections["terms"][1]
-        self.positions = file.data + <size_t>sections["positions"][0]
-        self.slots = <const u64*>(file.data + <size_t>sections["slots"][0])
+        self.positions = start_of(file, sections, "positions")
+        self.slots = <const u64*>start_of(file, sections, "slots")
         self.slot_count = sections["slots"][1] // 8
-        self.samples = <const TermSample*>(file.data + <size_t>sections["samples"][0])
+        self.samples = <const TermSample*>start_of(file, sections, "samples")
         self.sample_count = sections["samples"][1] // sizeof(TermSample)
-        self.lengths = <const u16*>(file.data + <size_t>sections["lengths"][0])
-        self.body_ends = <const u32*>(file.data + <size_t>sections["body_ends"][0])
-        self.tie_keys = <const TieKey*>(file.data + <size_t>sections["tie_keys"][0])
-        self.tie_order = <const u32*>(file.data + <size_t>sections["tie_order"][0])
+        self.lexicon = <const LexiconEntry*>start_of(file, sections, "lexicon")
+        self.lexicon_ends = <const u32*>start_of(file, sections, "lexicon_ends")
+        self.lengths = <const u16*>start_of(file, sections, "lengths")
+        self.labels = start_of(file, sections, "labels")
+        self.label_ends = <const u64*>start_of(file, sections, "label_ends")
+        self.tie_keys = <const TieKey*>start_of(file, sections, "tie_keys")
+        self.tie_order = <const u32*>start_of(file, sections, "tie_order")
+        self.columns[0] = Column(&self.tie_keys.modified, 2)
+        self.columns[1] = Column(<const i64*>start_of(file, sections, "size"), 1)
+        self.columns[2] = Column(<const i64*>start_of(file, sections, "created"), 1)
 
-    def has_keywords(self):
-        cdef u8 first[8]
-        first[0] = KEYWORD
-        return self.first_from(text_of(first, 1)) != NULL
-
-    def with_keyword(self, bytes keyword not None):
-        cdef Buffer buffer = Buffer()
-        buffer.extend(1)[0] = KEYWORD
-        buffer.append(<const char*>keyword, len(keyword))
-        cdef const TermRecord* record = self.find(text_of(buffer.data, buffer.size))
+    def keywords(self, str low not None, str high not None, size_t most):
+        cdef Buffer first = keyword_key(low), last = keyword_key(high)
+        cdef Text end = text_of(last.data, last.size)
+        cdef const TermRecord* record = self.first_in(text_of(first.data, first.size), end)
         cdef list found = []
-        if record == NULL:
-            return found
-        cdef const DirectoryEntry* entry = directory_of(record)
-        cdef Container container
-        cdef const u16* docs
-        while entry < directory_end(record):
-            open_container(record, entry, &container)
-            docs = list_docs(&container, <u16*>buffer.room(2 * container.size + 128))
-            found += [entry.chunk * CHUNK_DOCS + docs[rank] for rank in range(container.size)]
-            entry += 1
+        while record != NULL and <size_t>len(found) < most:
+            found.append((<const char*>key_of(record).data)[1:record.key_size].decode())
+            record = self.next_in(record, end)
         return found
+
+    def with_keyword(self, str keyword not None):
+        cdef Buffer key = keyword_key(keyword), docs = Buffer()
+        append_docs(docs, self.find(text_of(key.data, key.size)))
+        return memoryview(docs).cast("I").tolist()
+
+    def labelled(self, list prefixes not None):
+        cdef Buffer texts = Buffer(), docs = Buffer()
+        cdef Text* wanted = <Text*>texts.extend(len(prefixes) * sizeof(Text))
+        cdef size_t at, low, high, count = len(prefixes)
+        cdef Text label
+        cdef u32 doc
+        for at in range(count):
+            wanted[at] = borrow(prefixes[at])
+        with nogil:
+            self.file.verify(self.label_ends, 8 * self.documents)
+            self.file.verify(self.labels, self.label_ends[self.documents - 1])
+            for doc in range(self.documents):
+                at = self.label_ends[doc - 1] if doc else 0
+                label = text_of(self.labels + at, self.label_ends[doc] - at)
+                # Only the last prefix that is not after the label can begin it.
+                low, high = 0, count
+                while low < high:
+                    at = (low + high) // 2
+                    if compare_text(wanted[at], label) <= 0:
+                        low = at + 1
+                    else:
+                        high = at
+                if low and starts_with(label, wanted[low - 1]):
+                    docs.append(&doc, 4)
+        return memoryview(docs).cast("I").tolist()
 
     cdef const TermRecord* record_at(self, const u8* at) except? NULL nogil:
         if at == self.terms_end:
@@ -101,6 +155,14 @@ cdef class SegmentReader:
             record = self.after(record)
         return record
 
+    cdef const TermRecord* first_in(self, Text low, Text high) except? NULL nogil:
+        return if_before(self.first_from(low), high)
+
+    cdef const TermRecord* next_in(self, const TermRecord* record, Text high) except? NULL nogil:
+        return if_before(self.after(record), high)
+
     cdef const u8* positions_of(self, const TermRecord* record) except NULL nogil:
+        if record.flags & DERIVED:
+            return <const u8*>record + record.size
         self.file.verify(self.positions + positions_offset(record), record.positions_size)
         return self.positions + positions_offset(record)

@@ -4,6 +4,7 @@ cimport cython
 from libc.string cimport memset
 
 from stook_ext.base cimport below, has_bit, lowest_bit, popcount, set_bit, u8, u64
+from stook_ext.memory cimport append_text
 from stook_ext.vector cimport simd
 
 from unicodedata import category
@@ -162,3 +163,12 @@ cdef class Tokenizer:
             ended += list_offsets(
                 before & (~bits | marks.breaks[block]), 64 * block, self.ends + ended)
         return started
+
+
+def split(str text not None, bint plain=False):
+    cdef Tokenizer tokenizer = Tokenizer()
+    cdef Buffer encoded = Buffer()
+    append_text(encoded, text)
+    cdef size_t at, count = tokenizer.split(text_of(encoded.data, encoded.size), plain)
+    return [(<const char*>encoded.data)[tokenizer.starts[at]:tokenizer.ends[at]].decode()
+            for at in range(count)]

@@ -1,22 +1,24 @@
 """Picks the way to a segment's best matches that suits the query."""
 
-from stook_ext.base cimport has_bit, i32, i64, u16, u32, u64
+from stook_ext.base cimport has_bit, i32, i64, prefetch, u16, u32, u64
 from stook_ext.bm25 cimport SCORE_UNIT, Norm, score_of
-from stook_ext.containers cimport DocSet, add_to, bitmap_set, next_docs, size_of
+from stook_ext.containers cimport DocSet, bitmap_set, next_docs, size_of
 from stook_ext.heap cimport offer
 from stook_ext.layout cimport (
     CHUNK_DOCS, BestPosting, DirectoryEntry, TermRecord, best_of, directory_end, directory_of,
 )
-from stook_ext.match cimport count_matches, match, segment_bitmap
+from stook_ext.match cimport count_matches, gather_matches, match, segment_bitmap
 from stook_ext.plan cimport (
-    AND, EXPANSION, OR, PHRASE, TERM, WITHOUT, Clause, Leaf, Operation, Query,
+    AND, CONSTANT, EXPANSION, NEARBY, OR, TERM, Clause, Leaf, Operation, Query,
 )
 from stook_ext.scoring cimport bound_chunk, bound_of, order_leaves, score_from_lead, score_matches
 from stook_ext.terms cimport SegmentReader
 from stook_ext.vector cimport BATCH, CHUNK_WORDS, simd
 
 # Comparing one match's tie key takes about as long as this many steps along the tie order.
-cdef i64 STEPS_A_COMPARISON = 8
+cdef enum:
+    STEPS_A_COMPARISON = 8
+    STRIDE = 64  # steps between looks at how many have been found
 
 
 cdef int rank_segment(Context context) except -1 nogil:
@@ -29,7 +31,7 @@ cdef int rank_segment(Context context) except -1 nogil:
         all_terms &= clause.operation == TERM
         all_constant &= clause.operation == EXPANSION and clause.required
         any_required |= clause.required
-    if all_constant:
+    if all_constant or context.by_date:
         return rank_by_ties(context)
     if query.root.operation == TERM or (all_terms and not any_required and needs_leaf(query.root)):
         return rank_by_max_score(context)
@@ -40,7 +42,7 @@ cdef bint needs_leaf(const Clause* clause) noexcept nogil:
     """Whether a match must have one of the leaves, unlike one of `a OR NOT b`."""
     cdef int at, needing = 0
     if clause.operation not in (AND, OR):
-        return clause.operation != WITHOUT
+        return clause.operation < CONSTANT or clause.operation == NEARBY
     for at in range(clause.count):
         needing += needs_leaf(clause.children[at])
     return needing == clause.count if clause.operation == OR else needing > 0
@@ -49,62 +51,84 @@ cdef bint needs_leaf(const Clause* clause) noexcept nogil:
 cdef bint is_only(const Clause* clause, Operation operation) noexcept nogil:
     """Whether `operation` is all that joins the leaves."""
     cdef int at
-    if clause.operation in (TERM, PHRASE, EXPANSION):
+    if clause.operation <= CONSTANT:
         return True
+    if clause.operation != operation:
+        return False
     for at in range(clause.count):
         if not is_only(clause.children[at], operation):
             return False
-    return clause.operation == operation
+    return True
 
 
 cdef int rank_by_ties(Context context) except -1 nogil:
     """Every match has the same score, so the first ones in the segment's tie order win."""
     cdef Clause* root = context.query.root
-    cdef i32 score = context.query.leaf_count * SCORE_UNIT
-    cdef bint in_place = root.operation == EXPANSION
-    cdef u64* bits = root.bits if in_place else segment_bitmap(context, &context.query.matches)
+    cdef i32 score = 0 if context.by_date else context.query.leaf_count * SCORE_UNIT
+    cdef i64 steps = <i64>context.wanted * (<SegmentReader>context.part.reader).documents
+    cdef bint in_place = root.gathered and context.parts == context.view.parts
+    cdef u64* bits = root.bits
     cdef u64* words
     cdef i64 matches = 0
     cdef DocSet docs
     cdef int chunk
-    for chunk in range(context.chunks()):
-        context.check_deadline()
-        docs, words = context.visible(chunk), bits + chunk * CHUNK_WORDS
-        if not in_place:
+    if not in_place and STEPS_A_COMPARISON * root.cost <= steps // root.cost:
+        for chunk in range(context.chunks()):
+            docs = context.visible(chunk)
             match(context, root, chunk, &docs, True)
-            add_to(words, docs)
-        elif not context.part.everything:
-            simd.both(words, docs.bits, words)
+            context.total += offer_all(context, chunk, docs, score)
+        return 0
+    if not in_place:
+        bits = segment_bitmap(context, &context.query.matches)
+        matches = gather_matches(context, root, bits)
+    for chunk in range(context.chunks() if in_place else 0):
+        words = bits + chunk * CHUNK_WORDS
+        if not context.part.everything:
+            simd.both(words, context.visible(chunk).bits, words)
         matches += simd.count(words)
     context.total += matches
-    cdef i64 documents = (<SegmentReader>context.part.reader).documents
-    if STEPS_A_COMPARISON * matches * matches > <i64>context.wanted * documents:
-        return offer_in_tie_order(context, bits, score)
-    return offer_all(context, bits, score) if matches else 0
-
-
-cdef int offer_in_tie_order(Context context, const u64* matches, i32 score) except -1 nogil:
-    cdef const u32* order = (<SegmentReader>context.part.reader).tie_order
-    cdef size_t at, documents = (<SegmentReader>context.part.reader).documents
-    for at in range(documents):
-        if at % 1024 == 0:
-            (<SegmentReader>context.part.reader).file.verify(
-                order + at, 4 * min(<size_t>1024, documents - at))
-        if has_bit(matches, order[at]) and not offer(context, score, order[at]):
-            break
-    return 0
-
-
-cdef int offer_all(Context context, const u64* matches, i32 score) except -1 nogil:
-    cdef u16 docs[BATCH + 64]
-    cdef int at, chunk, cursor, size
+    if matches == 0 or (STEPS_A_COMPARISON * matches > steps // matches and offer_in_tie_order(
+            context, bits, 2 * STEPS_A_COMPARISON * matches, score)):
+        return 0
     for chunk in range(context.chunks()):
-        cursor, size = 0, 1
-        while size:
-            size = next_docs(bitmap_set(matches + chunk * CHUNK_WORDS), &cursor, docs)
-            for at in range(size):
-                offer(context, score, chunk * CHUNK_DOCS + docs[at])
+        offer_all(context, chunk, bitmap_set(bits + chunk * CHUNK_WORDS), score)
     return 0
+
+
+cdef int offer_in_tie_order(Context context, const u64* matches, size_t patience,
+                            i32 score) except -1 nogil:
+    """Offers nothing, and returns false, if the first matches lie further on than `patience`."""
+    cdef const u32* order = (<SegmentReader>context.part.reader).tie_order
+    cdef size_t documents = (<SegmentReader>context.part.reader).documents
+    cdef size_t at, size, end = 0, found = 0
+    cdef u32* first = <u32*>context.arena.take(4 * (context.wanted + STRIDE))
+    while found < context.wanted and end < documents:
+        if end > patience:
+            return False
+        size = min(<size_t>STRIDE, documents - end)
+        (<SegmentReader>context.part.reader).file.verify(order + end, 4 * size)
+        for at in range(end, end + size):
+            first[found] = order[at]
+            found += has_bit(matches, order[at])
+        end += size
+    for at in range(min(found, context.wanted)):
+        if not offer(context, score, first[at]):
+            break
+    return True
+
+
+cdef int offer_all(Context context, int chunk, DocSet matches, i32 score) except -1 nogil:
+    """Returns how many there were."""
+    cdef u16 docs[BATCH + 64]
+    cdef int at, cursor = 0, total = 0, size = next_docs(matches, &cursor, BATCH, docs)
+    while size:
+        for at in range(size):
+            prefetch((<SegmentReader>context.part.reader).tie_keys + chunk * CHUNK_DOCS + docs[at])
+        for at in range(size):
+            offer(context, score, chunk * CHUNK_DOCS + docs[at])
+        total += size
+        size = next_docs(matches, &cursor, BATCH, docs)
+    return total
 
 
 cdef inline u32 doc_of(const BestPosting* posting) noexcept nogil:
@@ -113,7 +137,7 @@ cdef inline u32 doc_of(const BestPosting* posting) noexcept nogil:
 
 cdef inline i32 score_listed(const Leaf* leaf, const BestPosting* posting,
                              Norm norm) noexcept nogil:
-    return score_of(leaf.weight, posting.freq, norm.base + norm.slope * <float>posting.length)
+    return score_of(leaf.own_weight, posting.freq, norm.base + norm.slope * <float>posting.length)
 
 
 cdef void raise_need(Context context, const Leaf* leaf) noexcept nogil:

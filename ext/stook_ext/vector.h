@@ -37,6 +37,8 @@ typedef struct {
     void (*reaching)(const float *, float, uint64_t *);
     int (*list_bits)(const uint64_t *, int *, int, uint16_t *);
     int (*count_held)(const uint16_t *, int, const uint64_t *);
+    int (*sum_held)(const uint16_t *, const uint8_t *, int, const uint64_t *, int *);
+    int (*sum_both)(const uint64_t *, const uint8_t *, const uint64_t *, int *);
     int (*keep_held)(const uint16_t *, int, const uint64_t *, uint16_t *);
     void (*find_ranks)(const uint16_t *, int, const uint16_t *, int, int32_t *);
     int (*sift)(Candidates *, float, int32_t, int, int);
@@ -70,11 +72,11 @@ INLINE uint64_t multiply_high(uint64_t a, uint64_t b) { return ((__uint128_t)a *
     TARGET static void impacts_##isa(const uint16_t *docs, const uint8_t *freqs, int n,           \
                                      const uint16_t *lengths, float base, float slope,            \
                                      uint8_t *restrict out) {                                     \
-        uint16_t length[64] = {0};                                                                \
+        int32_t length[64];                                                                       \
         for (int at = 0; at < n; at += 64) {                                                      \
             int size = n - at < 64 ? n - at : 64;                                                 \
             for (int i = 0; i < size; i++) length[i] = lengths[docs[at + i]];                     \
-            for (int i = 0; i < 64; i++) {                                                        \
+            for (int i = 0; i < size; i++) {                                                      \
                 float freq = freqs[at + i];                                                       \
                 out[at + i] = (int)(255.001f * (freq / (freq + (base + slope * length[i])))) + 1; \
             }                                                                                     \
@@ -106,6 +108,27 @@ static int list_bits_portable(const uint64_t *bits, int *next, int room, uint16_
 static int count_held_portable(const uint16_t *docs, int n, const uint64_t *bits) {
     int total = 0;
     for (int i = 0; i < n; i++) total += HELD(bits, docs[i]);
+    return total;
+}
+
+static int sum_held_portable(const uint16_t *docs, const uint8_t *freqs, int n,
+                             const uint64_t *bits, int *count) {
+    int total = 0, held = 0;
+    for (int i = 0; i < n; i++) {
+        total += freqs[i] & -HELD(bits, docs[i]);
+        held += HELD(bits, docs[i]);
+    }
+    *count = held;
+    return total;
+}
+
+static int sum_both_portable(const uint64_t *docs, const uint8_t *freqs, const uint64_t *bits,
+                             int *count) {
+    int total = 0;
+    for (int i = 0; i < CHUNK_WORDS; freqs += __builtin_popcountll(docs[i++]))
+        for (uint64_t both = docs[i] & bits[i]; both; both &= both - 1)
+            total += freqs[__builtin_popcountll(docs[i] & ((both & -both) - 1))];
+    *count = count_both_portable(docs, bits);
     return total;
 }
 
@@ -289,6 +312,30 @@ ON_AVX512 static int count_held_avx512(const uint16_t *docs, int n, const uint64
     return total;
 }
 
+ON_AVX512 static int sum_held_avx512(const uint16_t *docs, const uint8_t *freqs, int n,
+                                     const uint64_t *bits, int *count) {
+    __m128i sums = _mm_setzero_si128();
+    int total = 0;
+    for (int i = 0; i < n; i += 16) {
+        __mmask16 lanes = first_lanes(n - i);
+        __mmask16 held = held_avx512(_mm256_maskz_loadu_epi16(lanes, docs + i), lanes, bits);
+        sums += _mm_sad_epu8(_mm_maskz_loadu_epi8(held, freqs + i), _mm_setzero_si128());
+        total += __builtin_popcount(held);
+    }
+    *count = total;
+    return sums[0] + sums[1];
+}
+
+ON_AVX512 static int sum_both_avx512(const uint64_t *docs, const uint8_t *freqs,
+                                     const uint64_t *bits, int *count) {
+    __m512i sums = _mm512_setzero_si512();
+    for (int i = 0; i < CHUNK_WORDS; freqs += __builtin_popcountll(docs[i++]))
+        sums += _mm512_sad_epu8(_mm512_maskz_loadu_epi8(_pext_u64(bits[i], docs[i]), freqs),
+                                _mm512_setzero_si512());
+    *count = count_both_avx512(docs, bits);
+    return _mm512_reduce_add_epi64(sums);
+}
+
 ON_AVX512 static int keep_held_avx512(const uint16_t *docs, int n, const uint64_t *bits,
                                       uint16_t *out) {
     int kept = 0;
@@ -396,13 +443,16 @@ static inline Routines routines_for(int level) {
 #ifdef STOOK_X86
     if (level == AVX512)
         return (Routines){AVX512, PLAIN(avx512), list_bits_avx512, count_held_avx512,
-                          keep_held_avx512, find_ranks_avx512, sift_avx512, classify_avx2};
+                          sum_held_avx512, sum_both_avx512, keep_held_avx512, find_ranks_avx512,
+                          sift_avx512, classify_avx2};
     if (level == AVX2)
         return (Routines){AVX2, PLAIN(avx2), list_bits_portable, count_held_portable,
-                          keep_held_portable, find_ranks_avx2, sift_avx2, classify_avx2};
+                          sum_held_portable, sum_both_portable, keep_held_portable,
+                          find_ranks_avx2, sift_avx2, classify_avx2};
 #endif
     return (Routines){PORTABLE, PLAIN(portable), list_bits_portable, count_held_portable,
-                      keep_held_portable, find_ranks_portable, sift_portable, classify_portable};
+                      sum_held_portable, sum_both_portable, keep_held_portable,
+                      find_ranks_portable, sift_portable, classify_portable};
 }
 
 #endif

@@ -34,6 +34,11 @@ cdef extern from "vector.h" nogil:
         # `room` for 64 more.
         int (*list_bits)(const u64* bitmap, int* next, int room, u16* out) noexcept nogil
         int (*count_held)(const u16* docs, int n, const u64* bitmap) noexcept nogil
+        # The sum of the frequencies of the postings that `bitmap` holds, and their count.
+        int (*sum_held)(const u16* docs, const u8* freqs, int n, const u64* bitmap,
+                        int* count) noexcept nogil
+        int (*sum_both)(const u64* docs, const u8* freqs, const u64* bitmap,
+                        int* count) noexcept nogil
         int (*keep_held)(const u16* docs, int n, const u64* bitmap, u16* out) noexcept nogil
         # Each document's index in `among`, which is not empty, or -1. Both ascend.
         void (*find_ranks)(const u16* docs, int n, const u16* among, int size,

@@ -11,6 +11,7 @@ cdef struct Part:
     PyObject* reader
     const u64* visible
     bint everything  # is visible
+    int analyser
     float stretch  # how much the viewer's mean length can raise the stored impacts
 
 
@@ -22,7 +23,7 @@ cdef class View:
     cdef Part* parts
     cdef int count
     cdef int most_chunks
-    cdef bint has_mode[2]  # by SegmentReader.plain
+    cdef readonly list analysers
     cdef readonly i64 documents
     cdef Norm norm
     cdef readonly size_t size

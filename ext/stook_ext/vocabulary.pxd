@@ -1,6 +1,6 @@
 cimport cython
 
-from stook_ext.base cimport u8, u32
+from stook_ext.base cimport Text, u8, u32
 from stook_ext.interner cimport Interner
 from stook_ext.memory cimport Buffer
 
@@ -36,6 +36,7 @@ cdef class Vocabulary:
     cdef Buffer form
     cdef Buffer key
     cdef Buffer parts
+    cdef Text field  # of the surface being learnt
 
     # Analyses each distinct surface once. `stem` is None for language "none".
     cdef int learn(self, Interner surfaces, const u32* occurrences, object stem) except -1

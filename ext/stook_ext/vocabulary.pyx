@@ -2,16 +2,14 @@
 
 cimport cython
 from libc.stdlib cimport qsort
-from libc.string cimport strlen
+from libc.string cimport memchr, strlen
 
-from stook_ext.base cimport Text, compare_text, i64, load_first, swap_bytes, text_of, u64
+from stook_ext.base cimport compare_text, i64, load_first, swap_bytes, text_of, u64
 from stook_ext.folding cimport (
     append_form, append_key, append_parts, append_stem_key, size_without_suffix,
 )
-from stook_ext.layout cimport ALIAS, IRREGULAR, KEYWORD, POSITIONS, STEM, WORD
+from stook_ext.layout cimport ALIAS, FIELD_MARK, IRREGULAR, KEYWORD, POSITIONS, STEM, WORD
 from stook_ext.memory cimport borrow
-
-import numpy
 
 cdef u32 SEVERAL = 0xFFFFFFFF
 
@@ -39,26 +37,26 @@ cdef int add_extra(Vocabulary self, u32 term, bint positional) except -1 nogil:
     return 0
 
 
-cdef Py_ssize_t learn_form(Vocabulary self, Text form, object stemmer) except -1:
+cdef Py_ssize_t learn_form(Vocabulary self, Text form, bint positional, object stemmer) except -1:
     """The form's word. Its stem is added to the extras."""
-    append_key(self.key, WORD, form, False)
+    append_key(self.key, WORD, self.field, form, False)
     cdef u32 word = take_key(self, POSITIONS), stem
     cdef Text spelling = self.keys.text(word)
-    spelling = text_of(spelling.data + 1, spelling.size - 1)
+    spelling = text_of(spelling.data + 1 + self.field.size, spelling.size - 1 - self.field.size)
     cdef bint accented = compare_text(spelling, form) != 0
     if self.facts_of(word).partner == 0:
-        append_stem_key(self.key, spelling, stemmer)
-        stem = take_key(self, 0)
+        append_stem_key(self.key, self.field, spelling, stemmer)
+        stem = take_key(self, POSITIONS)
         self.facts_of(word).partner = stem + 1
     stem = self.facts_of(word).partner - 1
     if accented:
-        append_stem_key(self.key, form, stemmer)
-        stem = take_key(self, 0)
+        append_stem_key(self.key, self.field, form, stemmer)
+        stem = take_key(self, POSITIONS)
         if stem + 1 != self.facts_of(word).partner:
             self.facts_of(word).flags |= IRREGULAR
     cdef TermFacts* facts = self.facts_of(stem)
     facts.partner = word + 1 if facts.partner in (0, word + 1) else SEVERAL
-    add_extra(self, stem, False)
+    add_extra(self, stem, positional)
     return word
 
 
@@ -69,16 +67,16 @@ cdef Py_ssize_t learn_surface(Vocabulary self, Text surface, object stemmer) exc
     cdef Text form = text_of(self.form.data, self.form.size), part
     cdef size_t at = 0, bare = size_without_suffix(form)
     if bare < form.size:
-        add_extra(self, learn_form(self, form, stemmer), True)
+        add_extra(self, learn_form(self, form, True, stemmer), True)
     while at < self.parts.size:
         part = text_of(self.parts.data + at, strlen(<const char*>self.parts.data + at))
-        add_extra(self, learn_form(self, part, stemmer), False)
+        add_extra(self, learn_form(self, part, False, stemmer), False)
         at += part.size + 1
-    return learn_form(self, text_of(form.data, bare), stemmer)
+    return learn_form(self, text_of(form.data, bare), True, stemmer)
 
 
 cdef Py_ssize_t learn_plain(Vocabulary self, Text surface) except -1 nogil:
-    self.key.extend(1)[0] = WORD
+    append_key(self.key, WORD, self.field, text_of(surface.data, 0), True)
     append_form(self.key, surface, True)
     return take_key(self, POSITIONS)
 
@@ -128,8 +126,14 @@ cdef class Vocabulary:
         for at in range(surfaces.count):
             surface = surfaces.text(at)
             meanings[at].extras = self.extras.size // sizeof(Extra)
+            self.field = text_of(surface.data, 0)
+            if surface.data[0] == FIELD_MARK:
+                self.field.size = (
+                    <const u8*>memchr(surface.data + 1, FIELD_MARK, surface.size) + 1 - surface.data)
+                surface = text_of(surface.data + self.field.size, surface.size - self.field.size)
             if surface.data[0] == KEYWORD_MARK:
-                append_key(self.key, KEYWORD, text_of(surface.data + 1, surface.size - 1), True)
+                append_key(self.key, KEYWORD, self.field,
+                           text_of(surface.data + 1, surface.size - 1), True)
                 meanings[at].term = take_key(self, 0)
             elif stem is None:
                 meanings[at].term = learn_plain(self, surface)
@@ -140,6 +144,8 @@ cdef class Vocabulary:
         return 0
 
     cdef int sort(self, u32* order) except -1:
+        import numpy  # not at the top: showing a snippet needs the rest, and must start quickly
+
         cdef size_t at, start = 0, count = self.keys.count
         cdef Buffer head_buffer = Buffer(), tie_buffer = Buffer()
         cdef u64* heads = <u64*>head_buffer.extend(8 * count)

@@ -38,9 +38,9 @@ def test_text_is_taken_from_each_kind_of_file(name, content, words):
 
 def test_a_repeated_body_is_dropped_and_urls_end_in_digits():
     assert list(corpus.numbered([("a", ["x", "y", "x"]), ("b", ["y", "z"])])) == [
-        corpus.Passage("https://bench.invalid/a/0000000", "x"),
-        corpus.Passage("https://bench.invalid/a/0000001", "y"),
-        corpus.Passage("https://bench.invalid/b/0000002", "z"),
+        corpus.Passage("https://bench.invalid/a/?0000000", "x"),
+        corpus.Passage("https://bench.invalid/a/?0000001", "y"),
+        corpus.Passage("https://bench.invalid/b/?0000002", "z"),
     ]
 
 

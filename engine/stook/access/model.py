@@ -27,10 +27,10 @@ class Access:
     gates: tuple[Gate, ...]
 
     def __init__(self, gates: Iterable[Iterable[tuple[bool, str]]]) -> None:
-        distinct = dict.fromkeys(
-            tuple(Entry(_verdict(allow), names.principal(name)) for allow, name in gate)
-            for gate in gates
-        )
+        try:
+            distinct = dict.fromkeys(tuple(map(_entry, gate)) for gate in gates)
+        except TypeError:
+            raise UsageError(f"an Access takes a list of gates, not {gates!r}") from None
         if not distinct:
             raise UsageError("an Access needs at least one gate; Access.of(allow=[]) is nobody")
         self.gates = tuple(distinct)
@@ -42,6 +42,13 @@ class Access:
         denied = [(False, name) for name in sorted(_principal_set(deny, "deny"))]
         allowed = [(True, name) for name in sorted(_principal_set(allow, "allow"))]
         return cls([denied + allowed])
+
+    def admits(self, viewer: Viewer) -> bool:
+        """For one document at a time; searches use the kernels."""
+        return not viewer.key or all(
+            next((allow for allow, name in gate if name in viewer.principals), False)
+            for gate in self.gates
+        )
 
     def __and__(self, other: Access) -> Access:
         """Readable by whoever may read both."""
@@ -83,10 +90,13 @@ class Viewer:
         return f"Viewer({sorted(self.principals)})" if self.key else "UNRESTRICTED"
 
 
-def _verdict(allow: bool) -> bool:
-    if not isinstance(allow, bool):  # the text "deny" is true
-        raise UsageError(f"a gate's entry starts with True (allow) or False (deny), not {allow!r}")
-    return allow
+def _entry(entry: tuple[bool, str]) -> Entry:
+    # The verdict must be a real one: the text "deny" is true.
+    if not isinstance(entry, tuple | list) or len(entry) != 2 or not isinstance(entry[0], bool):
+        raise UsageError(
+            f"a gate's entry is True (allow) or False (deny) and a principal, not {entry!r}"
+        )
+    return Entry(entry[0], names.principal(entry[1]))
 
 
 def _principal_set(texts: Iterable[str], what: str) -> set[str]:

@@ -1,4 +1,4 @@
-"""Which stemmer a document gets."""
+"""Which language a document is in, and which stemmer that gives it."""
 
 import unicodedata
 from collections.abc import Callable
@@ -6,19 +6,19 @@ from functools import cache, lru_cache
 
 import Stemmer
 
+from stook.analysis.noise import NOISE_WORDS
 from stook.errors import UsageError
 
 Stem = Callable[[bytes], bytes]
 
 AUTO = "auto"
 NONE = "none"
-FALLBACK = "en"
 
 _STEMMED = frozenset(
     "ar ca da de el en es et eu fi fr ga hi hu hy id it lt ne nl no pt ro ru sr sv ta tr yi".split()  # noqa: SIM905
 )
-# These need no stemmer of their own; the Latin words among the first four are mostly English.
-_STEMMED_AS = {"zh": "en", "ja": "en", "ko": "en", "th": "en", "nb": "no", "nn": "no"}
+# These have no stemmer of their own; the Latin words among the first five are mostly English.
+_STEMMED_AS = {"he": "en", "ja": "en", "ko": "en", "th": "en", "zh": "en", "nb": "no", "nn": "no"}
 
 
 def analyser_version() -> str:
@@ -26,23 +26,23 @@ def analyser_version() -> str:
     return f"1 unicode-{unicodedata.unidata_version} snowball-{Stemmer.version()}"
 
 
-def checked_language(language: str) -> str:
-    """A catalog's language setting, as it is stored."""
-    known = {AUTO, NONE, *_STEMMED, *_STEMMED_AS}
-    if not isinstance(language, str) or _code(language) not in known:
-        codes = ", ".join(sorted(known - {AUTO, NONE}))
-        raise UsageError(f'unknown language {language!r}: use "auto", "none" or one of {codes}')
-    return _code(language)
+def checked_language(language: str, also: tuple[str, ...] = (AUTO, NONE)) -> str:
+    """A language setting, as it is stored."""
+    codes = sorted({*_STEMMED, *_STEMMED_AS})
+    if not isinstance(language, str) or language_code(language) not in (*also, *codes):
+        choices = "".join(f'"{name}", ' for name in also)
+        raise UsageError(f"unknown language {language!r}: use {choices}one of {', '.join(codes)}")
+    return language_code(language)
 
 
 @lru_cache(maxsize=256)
-def stem_language(catalog_language: str, document_language: str | None) -> str:
-    if catalog_language == NONE:
-        return NONE
-    for language in (_code(document_language or ""), catalog_language):
-        if _STEMMED_AS.get(language, language) in _STEMMED:
-            return _STEMMED_AS.get(language, language)
-    return FALLBACK
+def language_code(language: str) -> str:
+    return language.strip().lower().replace("_", "-").partition("-")[0]
+
+
+def stem_language(language: str) -> str:
+    """The language whose stemmer serves this one: English where there is none."""
+    return language if language in _STEMMED else _STEMMED_AS.get(language, "en")
 
 
 @cache
@@ -51,5 +51,9 @@ def stemmer(language: str) -> Stem | None:
     return None if language == NONE else Stemmer.Stemmer(language, 0).stemWord
 
 
-def _code(language: str) -> str:
-    return language.strip().lower().replace("_", "-").partition("-")[0]
+@cache
+def detector() -> Callable[[str, str, str], str]:
+    """Takes a title, a body, and the language to give when unsure."""
+    from stook_ext.detection import Detector
+
+    return Detector(NOISE_WORDS).detect

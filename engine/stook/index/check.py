@@ -1,17 +1,16 @@
 """Verifies every byte of a catalog."""
 
 import os
-from pathlib import Path
 
 from stook.errors import CatalogError, DamageError
 from stook.index.files import File
 from stook.index.manifest import decode_manifest
-from stook.index.store import MANIFEST, Store
+from stook.index.store import MANIFEST, Store, folder_of
 
 
 def check(path: str | os.PathLike[str]) -> list[str]:
     """What is wrong with the catalog in `path`: a sentence for each damaged file."""
-    store = Store(Path(path).absolute())
+    store = Store(folder_of(path))
     while True:
         try:
             data = store.read_manifest()

@@ -109,7 +109,8 @@ class File:
     def __init__(self, path: Path) -> None:
         self.name = path.name
         with open(path, "rb") as file:
-            self.size = os.fstat(file.fileno()).st_size
+            found = os.fstat(file.fileno())
+            self.size, self._written = found.st_size, found.st_mtime_ns
             if self.size < _HEADER.size + _TRAILER.size:
                 raise DamageError(str(path), f"it is truncated to {self.size} bytes")
             self.mapping = Mapping(file.fileno(), self.size, str(path))
@@ -134,10 +135,17 @@ class File:
         self.mapping.check(offset + start, end - start)
         return self._bytes[offset + start : offset + end]
 
-    def item(self, section: str, ends: str, index: int) -> memoryview:
+    def item(self, section: str, ends: str, index: int) -> bytes:
         """One of the items laid end to end in `section`, whose 64-bit ends are in `ends`."""
-        bounds = self.read(ends, 8 * max(index - 1, 0), 8 * index + 8).cast("Q")
-        return self.read(section, bounds[0] if index else 0, bounds[-1])
+        return self.mapping.item(self.sections[section][0], self.sections[ends][0], index)
+
+    def is_intact(self, folder: Path) -> bool:
+        """Whether nobody has written over it since it was mapped."""
+        try:
+            found = os.stat(f"{folder}/{self.name}")
+        except FileNotFoundError:
+            return True
+        return (found.st_size, found.st_mtime_ns) == (self.size, self._written)
 
     def verify(self) -> None:
         step = 512 * BLOCK_SIZE

@@ -5,6 +5,7 @@ from zlib import crc32
 
 import msgspec
 
+from stook.configuration import Configuration
 from stook.errors import DamageError
 from stook.index.files import FORMAT, refuse_other_format
 
@@ -17,9 +18,11 @@ class SegmentEntry(msgspec.Struct, frozen=True):
 
 class Manifest(msgspec.Struct, frozen=True):
     generation: int
-    language: str
+    configuration: Configuration
     analyser: str
     segments: tuple[SegmentEntry, ...] = ()
+    hidden: tuple[tuple[str, bool], ...] = ()
+    """Addresses that no search shows, each with whether it is only the start of them."""
     marks: dict[str, str] = msgspec.field(default_factory=dict)
 
 

@@ -26,6 +26,11 @@ class Permissions:
     def sections(self) -> dict[str, memoryview]:
         return {name: self.file.read(name) for name in self.file.sections}
 
+    @cached_property
+    def restricts(self) -> bool:
+        """Whether it has a live document that not everyone may read."""
+        return self.visible_to(Viewer()).documents < self.live
+
     def visible_to(self, viewer: Viewer) -> Visible:
         return Visible(self.sections, viewer.key)
 

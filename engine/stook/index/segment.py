@@ -2,21 +2,22 @@
 
 from bisect import bisect_left, bisect_right
 from datetime import datetime
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 import mmh3
 
 from stook.access import Access
-from stook.analysis.languages import stemmer
 from stook.document import Document
 from stook.index.files import File
 from stook.index.permissions import Permissions
-from stook.index.stored import Record, from_microseconds, record_at, record_starts
+from stook.index.stored import NEVER, Record, from_microseconds, record_at
+from stook_ext.batch import find_record
 from stook_ext.terms import SegmentReader
 
 SUFFIX = ".segment"
+MEMBER_OF = "\x01"
+"""Starts the keyword that a member has for its container's address."""
 
 
 class Label(NamedTuple):
@@ -40,17 +41,40 @@ class Segment:
             self.documents,
             file.facts["total_length"],
             file.facts["seed"],
-            stemmer(language),
         )
+        self.derived: dict[object, object] = {}
+        """What searches have worked out from it, whoever was asking."""
+        self._hidden: tuple[tuple[bytes, ...], list[int]] = (), []
         self._last_block = -1, memoryview(b"")
 
     def label(self, doc: int) -> Label:
-        label = str(self.file.item("labels", "label_ends", doc), "utf-8")
+        label = self.file.item("labels", "label_ends", doc).decode()
         url, source, container = f"{label}\0\0".split("\0")[:3]
         return Label(url, source or None, container or None)
 
     def modified(self, doc: int) -> datetime | None:
         return from_microseconds(self.file.read("tie_keys", 16 * doc, 16 * doc + 8).cast("q")[0])
+
+    def size(self, doc: int) -> int | None:
+        if "size" not in self.file.sections:
+            return None
+        size = self.file.read("size", 8 * doc, 8 * doc + 8).cast("q")[0]
+        return None if size == NEVER else size
+
+    def labelled(self, starts: tuple[bytes, ...]) -> list[int]:
+        """The documents whose label begins with one of these, which ascend, and of which none
+        begins another."""
+        known, docs = self._hidden
+        if known != starts:
+            docs = self.reader.labelled(list(starts))
+            self._hidden = starts, docs
+        return docs
+
+    def family(self, url: str) -> list[int]:
+        return self.find(url) + self.members(url)
+
+    def containers(self, most: int = 1 << 32) -> list[str]:
+        return [key[1:] for key in self.reader.keywords(MEMBER_OF, MEMBER_OF + "\U0010ffff", most)]
 
     def find(self, url: str) -> list[int]:
         """The documents with this address, deleted or not."""
@@ -66,14 +90,14 @@ class Segment:
         return order[start:end].tolist()
 
     def members(self, url: str) -> list[int]:
-        return self.reader.with_keyword(url.encode("utf-8", "replace"))
+        return self.reader.with_keyword(MEMBER_OF + url)
 
     def record(self, doc: int) -> Record:
         ends = self.file.read("block_docs").cast("I")
         index = bisect_right(ends, doc)
         block = self.block(index)
         skipped = doc - (ends[index - 1] if index else 0)
-        return record_at(block, next(islice(record_starts(block), skipped, None)))
+        return record_at(block, find_record(block, skipped))
 
     def block(self, index: int) -> memoryview:
         last, block = self._last_block
@@ -91,6 +115,7 @@ class Segment:
             body=str(record.body, "utf-8"),
             access=access,
             modified=self.modified(doc),
+            size=self.size(doc),
             **label._asdict(),
             **record.details()._asdict(),
         )

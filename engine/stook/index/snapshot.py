@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from stook.access import Access
+from stook.address import crawled_addresses, crawled_prefixes
 from stook.index.manifest import Manifest
 from stook.index.segment import LiveSegment, Segment
 
@@ -17,6 +18,23 @@ class Found(NamedTuple):
 class Snapshot(NamedTuple):
     manifest: Manifest
     segments: tuple[LiveSegment, ...]
+
+    @property
+    def hidden(self) -> tuple[bytes, ...]:
+        """How the labels of hidden documents begin. None of these begins another."""
+        starts: list[bytes] = []
+        mappings = self.manifest.configuration.mappings
+        for url, is_prefix in self.manifest.hidden:
+            if is_prefix:
+                starts += map(str.encode, crawled_prefixes(url, mappings))
+            else:
+                addresses = crawled_addresses(url, mappings)
+                starts += (f"{one}{end}".encode() for one in addresses for end in "\0#")
+        shortest: list[bytes] = []
+        for start in sorted(starts):
+            if not shortest or not start.startswith(shortest[-1]):
+                shortest.append(start)
+        return tuple(shortest)
 
     def find(self, url: str) -> Found | None:
         for segment, permissions in self.segments:

@@ -3,14 +3,15 @@
 import fcntl
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+import weakref
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
-from stook.errors import CatalogError, DamageError
+from stook.errors import CatalogError, DamageError, UsageError
 from stook.index import permissions, segment
 from stook.index.files import private
 from stook.index.manifest import Manifest, SegmentEntry, decode_manifest, encode_manifest
@@ -32,11 +33,23 @@ class Staging:
         self.path = catalog / f"{_STAGING}{os.urandom(8).hex()}"
         self.path.mkdir(0o700)
         self._lock = os.open(self.path, os.O_RDONLY)
+        self.close = weakref.finalize(self, _abandon, self.path, self._lock, os.getpid())
         fcntl.flock(self._lock, fcntl.LOCK_EX)
 
-    def close(self) -> None:
-        shutil.rmtree(self.path, ignore_errors=True)
-        os.close(self._lock)
+
+def _abandon(staging: Path, lock: int, owner: int) -> None:
+    if os.getpid() == owner:  # and not a child that was forked from it
+        shutil.rmtree(staging, ignore_errors=True)
+    os.close(lock)
+
+
+def folder_of(path: str | os.PathLike[str]) -> Path:
+    try:
+        if "\0" not in (absolute := os.path.abspath(os.fsdecode(path))):
+            return Path(absolute)
+    except TypeError:
+        pass
+    raise UsageError(f"{path!r} is not the path of a folder")
 
 
 class Store:
@@ -70,13 +83,19 @@ class Store:
         data = self.read_manifest()
         while True:
             newest = self._newest
+            # Mapped bytes that were checked once are trusted, so overwritten files are reopened.
+            if newest and not all(
+                part.file.is_intact(self.path) for live in newest[1].segments for part in live
+            ):
+                newest = None
             if newest and newest[0] == data:
                 return newest[1]
             manifest = decode_manifest(data, self.path / MANIFEST)
             with self.errors("read"):
                 try:
                     segments = self._open(manifest, newest[1].segments if newest else ())
-                    self._newest = data, Snapshot(manifest, segments)
+                    self._newest = newest = data, Snapshot(manifest, segments)
+                    return newest[1]
                 except FileNotFoundError as error:
                     # A later commit may have removed it.
                     stale, data = data, self.read_manifest()
@@ -127,17 +146,29 @@ class Store:
             for live in segments
             if live.permissions.live
         )
-        used = _files_of(entries)
-        for name in used - _files_of(base.manifest.segments):
-            (staging.path / name).rename(self.path / name)
         generation = base.manifest.generation + 1
-        self._write_manifest(
-            replace(base.manifest, generation=generation, segments=entries, **changes)
-        )
-        with suppress(OSError):  # the commit stands, and the next one tidies up
-            for path in self.path.iterdir():
-                if path.suffix in (segment.SUFFIX, permissions.SUFFIX) and path.name not in used:
-                    path.unlink()
+        try:
+            for name in _files_of(entries) - _files_of(base.manifest.segments):
+                (staging.path / name).rename(self.path / name)
+            self._write_manifest(
+                replace(base.manifest, generation=generation, segments=entries, **changes)
+            )
+        finally:
+            with suppress(OSError, CatalogError):  # or else the next commit tidies up
+                self._remove_unused()
+
+    def amend(self, change: Callable[[Manifest], Manifest]) -> None:
+        """Commits a change that leaves the segments as they are."""
+        with self.errors("write to"), self.lock("commit"):
+            manifest = decode_manifest(self.read_manifest(), self.path / MANIFEST)
+            if (changed := change(manifest)) != manifest:
+                self._write_manifest(replace(changed, generation=manifest.generation + 1))
+
+    def _remove_unused(self) -> None:
+        used = _files_of(decode_manifest(self.read_manifest(), self.path / MANIFEST).segments)
+        for path in self.path.iterdir():
+            if path.suffix in (segment.SUFFIX, permissions.SUFFIX) and path.name not in used:
+                path.unlink()
 
     def _write_manifest(self, manifest: Manifest) -> None:
         with open(self.path / _NEXT_MANIFEST, "wb", opener=private) as file:

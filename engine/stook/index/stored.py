@@ -20,7 +20,6 @@ _MICROSECOND = timedelta(microseconds=1)
 
 class Details(NamedTuple):
     author: str | None = None
-    size: int | None = None
     language: str | None = None
     properties: dict[str, PropertyValue] | None = None
 

@@ -1,138 +1,98 @@
-"""What a search returns. Stored text is read only for the hits that are looked at."""
+"""What a search returns. Each part is worked out when it is first asked for."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from datetime import datetime
-from functools import cache, cached_property, partial
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import msgspec
 
-from stook.address import file_name, file_type
-from stook.document import PropertyValue
-from stook.index.segment import Label, Segment
-from stook.index.stored import Details, Record
-from stook.search.snippets import Snippet, make_snippet
+from stook.document import Scalar
+from stook.search.hits import Hit, check_fields
+from stook.search.snippets import Marker
 from stook_ext.engine import Ranking
-from stook_ext.highlight import Highlighter
+from stook_ext.execution import Execution
 
-_KEYS = (
-    *("url", "title", "score", "catalog", "snippet", "highlights"),
-    *("filetype", "size", "modified", "author", "properties"),
-)
-
-
-class Origin(NamedTuple):
-    catalog: str
-    segment: Segment
-
-
-class Hit:
-    def __init__(
-        self, origin: Origin, doc: int, score: float, highlighter: Callable[[Any], Highlighter]
-    ) -> None:
-        self.catalog, self._segment = origin
-        self.score = score
-        self._doc = doc
-        self._highlighter = highlighter
-
-    @property
-    def url(self) -> str:
-        return self._label.url
-
-    @property
-    def container(self) -> str | None:
-        """The address of the archive or message that holds this document."""
-        return self._label.container
-
-    @property
-    def title(self) -> str:
-        """The document's own, or else its file name, or else its address."""
-        return str(self._record.title, "utf-8") or file_name(self.url) or self.url
-
-    @property
-    def snippet(self) -> str:
-        return self._snippet.text
-
-    @property
-    def highlights(self) -> list[tuple[int, int]]:
-        """Where each match in the snippet starts and ends, in code points."""
-        return self._snippet.highlights
-
-    @property
-    def filetype(self) -> str | None:
-        return file_type(self.url)
-
-    @property
-    def size(self) -> int | None:
-        return self._details.size
-
-    @property
-    def modified(self) -> datetime | None:
-        return self._segment.modified(self._doc)
-
-    @property
-    def author(self) -> str | None:
-        return self._details.author
-
-    @property
-    def properties(self) -> dict[str, PropertyValue]:
-        return self._details.properties or {}
-
-    def to_dict(self) -> dict[str, Any]:
-        values = {key: getattr(self, key) for key in _KEYS}
-        values["highlights"] = [list(span) for span in self.highlights]
-        if self.container:
-            values["container"] = self.container
-        plain: dict[str, Any] = msgspec.to_builtins(values)
-        return plain
-
-    def __repr__(self) -> str:
-        return f"Hit({self.url!r}, score={self.score:.3f})"
-
-    @cached_property
-    def _label(self) -> Label:
-        return self._segment.label(self._doc)
-
-    @cached_property
-    def _record(self) -> Record:
-        return self._segment.record(self._doc)
-
-    @cached_property
-    def _details(self) -> Details:
-        return self._record.details()
-
-    @cached_property
-    def _snippet(self) -> Snippet:
-        return make_snippet(self._highlighter(self._segment.reader.stem), self._record.body)
+Refiners = dict[str, list[tuple[Scalar, int]]]
 
 
 class Results(Ranking):
     """`total` is the exact number of matches, or None if they were not counted."""
 
-    __slots__ = ("_hits",)
+    __slots__ = ("_hits", "_more", "_refiners", "_suggestion")
     _hits: list[Hit]
+    _more: bool
+    _refiners: Refiners
+    _suggestion: str | None
 
     @property
     def hits(self) -> list[Hit]:
         if not hasattr(self, "_hits"):
-            highlighter = cache(partial(Highlighter, self._tree))
-            self._hits = [Hit(*ranked, highlighter) for ranked in self._ranked()]
+            owners, marker = self._request.view.owners, Marker(self._request)
+            self._hits = [
+                Hit(owners[part], doc, score, marker) for part, doc, score in self._ranked()
+            ]
         return self._hits
+
+    @property
+    def more(self) -> bool:
+        """Whether there are hits after these."""
+        if not hasattr(self, "_more"):
+            request, total = self._request, self.total
+            if total is None:
+                total = Execution(request.tree, request.view, request).count()
+            self._more = total > request.offset + request.limit
+        return self._more
+
+    @property
+    def refiners(self) -> Refiners:
+        return getattr(self, "_refiners", {})
+
+    @property
+    def missing(self) -> list[str]:
+        """The catalogs that did not answer. Those on this machine always do."""
+        return []
+
+    @property
+    def suggestion(self) -> str | None:
+        """The query with its slips corrected, if it has any."""
+        if not hasattr(self, "_suggestion"):
+            self._suggestion = None
+            if unknown := self._unknown_words():
+                from stook.search.spelling import corrected
+
+                self._suggestion = corrected(self._request, unknown)
+        return self._suggestion
+
+    @property
+    def best_bets(self) -> list[Hit]:
+        owners = self._request.view.owners
+        if not any(origin.interpretation.configuration.best_bets for origin in owners):
+            return []
+        from stook.search.best_bets import best_bets
+
+        return best_bets(self._request)
 
     def __iter__(self) -> Iterator[Hit]:
         return iter(self.hits)
 
-    def to_dict(self) -> dict[str, Any]:
-        """The answer, ready for JSON or msgpack."""
-        return {
+    def to_dict(self, fields: Sequence[str] | None = None) -> dict[str, Any]:
+        """The answer, ready for JSON or msgpack. `fields` are the keys wanted in each hit."""
+        if fields is not None:
+            check_fields(fields)
+        answer = {
             "total": self.total,
-            "hits": [hit.to_dict() for hit in self.hits],
-            "refiners": {},
-            "suggestion": None,
-            "missing": [],
+            "hits": [hit.to_dict(fields) for hit in self.hits],
+            "refiners": {
+                name: [[msgspec.to_builtins(value), count] for value, count in values]
+                for name, values in self.refiners.items()
+            },
+            "suggestion": self.suggestion,
+            "missing": self.missing,
         }
+        if bets := self.best_bets:
+            answer["best_bets"] = [hit.to_dict(fields) for hit in bets]
+        return answer
 
     def __repr__(self) -> str:
         return f"Results(total={self.total}, hits={self.hits})"

@@ -3,6 +3,10 @@
 import re
 from typing import NamedTuple
 
+from stook.document import ASIDE
+from stook.search.interpretation import Origin
+from stook_ext.analyser import Analyser
+from stook_ext.engine import Request
 from stook_ext.highlight import Highlighter
 
 _WORDS = 32
@@ -10,6 +14,7 @@ _WORDS = 32
 _LONGEST = 400
 _LONGEST_LEAD = 80
 
+_ASIDE = ASIDE.encode()
 _SPACE = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
 
 
@@ -19,11 +24,38 @@ class Snippet(NamedTuple):
     """Where each match starts and ends, in code points."""
 
 
-def make_snippet(highlighter: Highlighter, body: memoryview) -> Snippet:
+class Marker:
+    """Marks one query's words in texts."""
+
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self._highlighters: dict[Analyser, Highlighter] = {}
+
+    def snippet(self, origin: Origin, body: memoryview) -> Snippet:
+        aside = body.tobytes().rfind(_ASIDE)
+        return _passage(self._highlighter(origin), body[:aside] if aside > 0 else body)
+
+    def whole(self, origin: Origin, body: memoryview) -> Snippet:
+        highlights, at, length = [], 0, 0
+        for start, stop in _joined(self._highlighter(origin).passage(body, len(body) + 1)[2]):
+            length += len(str(body[at:start], "utf-8"))
+            highlights.append((length, length := length + len(str(body[start:stop], "utf-8"))))
+            at = stop
+        return Snippet(str(body, "utf-8").replace(ASIDE, "\n" * len(ASIDE)), highlights)
+
+    def _highlighter(self, origin: Origin) -> Highlighter:
+        analyser = origin.analyser
+        if analyser not in self._highlighters:
+            self._highlighters[analyser] = Highlighter(self._request.tree, analyser, self._request)
+        return self._highlighters[analyser]
+
+
+def _passage(highlighter: Highlighter, body: memoryview) -> Snippet:
     at, end, marks = highlighter.passage(body, _WORDS)
 
     def piece(start: int, stop: int) -> str:
-        return _SPACE.sub(" ", str(body[start:stop], "utf-8"))
+        text = str(body[start:stop], "utf-8")
+        return text if text.isprintable() and "  " not in text else _SPACE.sub(" ", text)
 
     text = "…" if at else ""
     highlights: list[tuple[int, int]] = []

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 import shutil
 import sys
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from stook_server.cli.terminal import (
     Styled,
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from stook import Hit, Results
 
 WIDEST = 100
+_COPIES_SHOWN = 5
 _PIECES = re.compile(r"[\u2e80-\ud7ff]|[^ \u2e80-\ud7ff]+")  # a line may end after any ideograph
 
 
@@ -33,22 +34,61 @@ def show_results(results: Results, offset: int, *, name_catalogs: bool) -> None:
     width = sys.maxsize
     if is_terminal(sys.stdout):
         width = min(shutil.get_terminal_size().columns, WIDEST) - len(indent)
+    for hit in results.best_bets if offset == 0 else ():
+        _show_hit("★ ", hit, indent, width, name_catalogs)
     for rank, hit in enumerate(results.hits, offset + 1):
-        address = readable_address(hit.url)
-        title = " ".join(hit.title.split()) or address
-        say(Styled(f"{rank}. ".rjust(len(indent)), "faint"), Styled(title, "title"))
-        if title != address:
-            say(indent, Styled(address, "address"))
-        for line in wrap_snippet(hit.snippet, hit.highlights, width):
-            say(indent, *line)
-        if facts := _facts(hit, name_catalogs):
-            say(indent, Styled(facts, "faint"))
-        say()
+        _show_hit(f"{rank}. ", hit, indent, width, name_catalogs)
+    for name, values in results.refiners.items():
+        counts = ", ".join(f"{value} ({count:,})" for value, count in values)
+        say(Styled(f"{name}: ", "strong"), counts or "no values")
     summary = counted(total, "hit") if total else "No hits"
-    if results.hits and len(results.hits) < total:
+    if results.hits and (offset or results.more):
         summary = f"{offset + 1:,} to {last:,} of {summary}"
-    more = f" For more, add --offset {last}." if offset < last < total else ""
+    more = f" For more, add --offset {last}." if results.hits and results.more else ""
     say(Styled(f"{summary}.", "strong"), more)
+    if results.suggestion:
+        say("Did you mean: ", Styled(results.suggestion, "match"))
+
+
+def show_completions(completions: Sequence[str]) -> None:
+    for completion in completions:
+        say(completion)
+
+
+def _show_hit(number: str, hit: Hit, indent: str, width: int, name_catalog: bool) -> None:
+    if hit.group:
+        value = "(none)" if hit.group.value is None else hit.group.value
+        say(
+            Styled(f"{value}", "strong"), Styled(f" · {counted(hit.group.matches, 'hit')}", "faint")
+        )
+    address = readable_address(hit.url)
+    title = " ".join(hit.title.split()) or address
+    say(Styled(number.rjust(len(indent)), "faint"), Styled(title, "title"))
+    if title != address:
+        say(indent, Styled(address, "address"))
+    for line in wrap_snippet(hit.snippet, hit.highlights, width):
+        say(indent, *line)
+    if facts := _facts(hit, name_catalog):
+        say(indent, Styled(facts, "faint"))
+    copies = hit.copies or []
+    for copy in copies[:_COPIES_SHOWN]:
+        say(indent, Styled(f"also at {readable_address(copy)}", "faint"))
+    if copies[_COPIES_SHOWN:]:
+        say(indent, Styled(f"and at {counted(len(copies) - _COPIES_SHOWN, 'more place')}", "faint"))
+    if hit.explanation is not None:
+        say(indent, Styled(f"{hit.score:7.3f} in all", "strong"))
+        for part in hit.explanation:
+            say(indent, f"{part['score']:7.3f} {_reason(part)}")
+    say()
+
+
+def _reason(part: Mapping[str, Any]) -> str:
+    what = f'{part["kind"]} "{part["text"]}"' if "text" in part else part["kind"]
+    where = f" in {part['property']}" if "property" in part else ""
+    rarity = (
+        f", as it is in {counted(part['documents'], 'document')}" if "documents" in part else ""
+    )
+    return f"for {what}{where}: at most {part['weight']:.3f}{rarity}"
 
 
 def _facts(hit: Hit, name_catalog: bool) -> str:

@@ -1,13 +1,16 @@
 """stook search"""
 
 import re
+from pathlib import Path
+from typing import Any
 
 import click
 
-from stook_server.cli.hits import show_results
+import stook
+from stook_server.cli.hits import show_completions, show_results
 from stook_server.cli.options import catalogs_option, home_option, json_option, open_home
 from stook_server.cli.terminal import note, say_json
-from stook_server.operations.searching import searcher_for, viewer_for
+from stook_server.operations.searching import apply_settings, viewer_for
 
 
 class _QueryCommand(click.Command):
@@ -27,19 +30,29 @@ class _QueryCommand(click.Command):
     cls=_QueryCommand,
     context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]},
 )
-@click.argument("words", metavar="QUERY...", nargs=-1, required=True)
+@click.argument("words", metavar="QUERY...", nargs=-1)
 @catalogs_option
 @click.option(
     "--as",
     "who",
     metavar="WHO",
     multiple=True,
-    help="Show what this principal would get, such as user:ana, group:hr, uid:1000 or anyone. "
+    help="Show what this account or principal would get, such as ana, group:hr or uid:1000. "
     "Repeated, it makes one viewer. Default: everything.",
 )
 @click.option("--any", "any_word", is_flag=True, help="Plain words, of which any may occur.")
 @click.option("--limit", metavar="N", type=int, default=10, help="Hits to show. Default: 10.")
 @click.option("--offset", metavar="N", type=int, default=0, help="Hits to skip.")
+@click.option("--sort", metavar="FIELD[:desc]", multiple=True, help="Order by this property.")
+@click.option("--refine", metavar="FIELD", multiple=True, help="Count the hits under each value.")
+@click.option("--group", metavar="FIELD", help="One hit for each value of this property.")
+@click.option("--fold", is_flag=True, help="One hit for documents with the same text.")
+@click.option("--dialect", type=click.Choice(["kql", "classic"]), default="kql")
+@click.option("--scope", metavar="NAME", help="Search within a scope of stook.toml.")
+@click.option("--filter", metavar="KQL", help="Narrow the search without changing its scores.")
+@click.option("--explain", is_flag=True, help="Show what each score is made of.")
+@click.option("--like", metavar="PATH_OR_URL", help="In place of a query: more like this one.")
+@click.option("--complete", is_flag=True, help="List ways to finish the query.")
 @json_option
 @home_option
 def search(
@@ -49,7 +62,12 @@ def search(
     any_word: bool,
     limit: int,
     offset: int,
+    sort: tuple[str, ...],
+    refine: tuple[str, ...],
+    like: str | None,
+    complete: bool,
     as_json: bool,
+    **options: Any,
 ) -> None:
     """Search the catalogs.
 
@@ -58,17 +76,36 @@ def search(
       stook search '"annual leave"'    the phrase
       stook search 'budget*' -draft    a prefix, and not a word
       stook search '(pay OR salary) AND NOT 2019'
+      stook search filetype:pdf author:ana modified:2026-03
     """
-    viewer = viewer_for(who)
-    home = open_home()
-    results = searcher_for(home, catalogs).search(
-        " ".join(words),
-        viewer=viewer,
-        limit=limit,
-        offset=offset,
-        match="any" if any_word else "all",
+    if not words and like is None and options["scope"] is None and options["filter"] is None:
+        raise click.UsageError("Missing argument 'QUERY...'.")
+    if words and like is not None:
+        raise click.UsageError("--like takes the place of a query.")
+    home, query = open_home(), " ".join(words)
+    viewer = viewer_for(who, home)
+    searched = apply_settings(
+        home, catalogs, lambda name: note(f"Indexing {name} again for its new settings…")
     )
-    searched = home.chosen_catalogs(catalogs)
+    searcher = stook.Searcher(searched)
+    if complete:
+        completions = searcher.complete(query, viewer=viewer, limit=limit)
+        say_json(completions) if as_json else show_completions(completions)
+        return
+    if like is not None:
+        url = like if "://" in like else Path(like).resolve().as_uri()
+        results = searcher.similar(url, viewer=viewer, limit=limit, offset=offset)
+    else:
+        results = searcher.search(
+            query,
+            viewer=viewer,
+            limit=limit,
+            offset=offset,
+            match="any" if any_word else "all",
+            sort=[name.strip() for names in sort for name in names.split(",")],
+            refine=[name.strip() for names in refine for name in names.split(",")],
+            **options,
+        )
     if as_json:
         say_json(results.to_dict())
     else:

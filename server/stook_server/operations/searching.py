@@ -1,35 +1,82 @@
-"""Who is asking, and of which catalogs."""
+"""Who is asking, of which catalogs, and under which settings."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+
+from msgspec.structs import asdict, replace
 
 import stook
 from stook.access import principal
 from stook.errors import UsageError
 from stook_server.home import Home
 from stook_server.settings import Settings
+from stook_server.settings.searching import CatalogTable
+
+_FROM_SETTINGS = "stook.toml"
+
+
+def configuration_for(catalog: stook.Catalog, settings: Settings) -> stook.Configuration:
+    """Where stook.toml says nothing, and never did, what a program gave the catalog stands."""
+    search, own = settings.search, settings.catalogs.get(catalog.name, CatalogTable())
+    current = catalog.configuration
+    stated = stook.Configuration(
+        fallback_language=own.fallback_language or stook.Configuration().fallback_language,
+        properties={
+            name: stook.Property(**asdict(table))
+            for name, table in {**search.properties, **own.properties}.items()
+        },
+        noise_words=search.noise_words,
+        thesaurus=search.thesaurus,
+        best_bets=tuple(stook.BestBet(bet.words, bet.url) for bet in search.best_bets),
+        scopes={
+            name: scope.query if scope.catalogs is None or catalog.name in scope.catalogs else None
+            for name, scope in search.scopes.items()
+        },
+        mappings=tuple((mapping.from_, mapping.to) for mapping in settings.mappings),
+    )
+    if stated != stook.Configuration():
+        stated = replace(stated, owner=_FROM_SETTINGS)
+    elif current.owner != _FROM_SETTINGS:
+        stated = current
+    return replace(stated, language=own.language or current.language)
 
 
 def apply_to(catalog: stook.Catalog, settings: Settings) -> None:
     """Make the catalog follow stook.toml."""
-    if (language := settings.language_of(catalog.name)) is not None:
-        catalog.set_language(language)
+    catalog.configure(configuration_for(catalog, settings))
 
 
-def viewer_for(who: Sequence[str]) -> stook.Viewer:
+def apply_settings(
+    home: Home, names: Sequence[str] | None = None, rebuilding: Callable[[str], object] = str
+) -> list[stook.Catalog]:
+    """The named catalogs, or else all. `rebuilding` is told of each that will take a while."""
+    settings, catalogs = home.settings(), home.open_catalogs(names or ())
+    for catalog in catalogs:
+        wanted = configuration_for(catalog, settings)
+        if wanted != catalog.configuration:
+            if catalog.would_rebuild(wanted):
+                rebuilding(catalog.name)
+            with home.using(catalog.name):
+                catalog.configure(wanted)
+    return catalogs
+
+
+def viewer_for(who: Sequence[str], home: Home | None = None) -> stook.Viewer:
     """One viewer who holds all of `who`. With nobody named, the home's owner, who sees all."""
-    for name in who:
-        try:
-            principal(name)
-        except UsageError:
-            if ":" in name or not name.strip():
-                raise
-            raise UsageError(
-                f"there is no account named {name!r}; name a principal, such as user:{name} or "
-                f"group:{name}, or for crawled files the uid:N and each gid:N that `id` shows"
-            ) from None
-    return stook.Viewer(who) if who else stook.UNRESTRICTED
+    held = [one for name in who for one in _principals(name, home)]
+    return stook.Viewer(held) if who else stook.UNRESTRICTED
 
 
-def searcher_for(home: Home, catalogs: Sequence[str]) -> stook.Searcher:
-    """Of the named catalogs, or else of all."""
-    return stook.Searcher(home.open_catalogs(catalogs))
+def _principals(name: str, home: Home | None) -> Sequence[str]:
+    try:
+        return [principal(name)]
+    except UsageError:
+        if ":" in name or not name.strip():
+            raise
+    from stook_server.identity import principals_of
+
+    if home and (held := principals_of(home, name)) is not None:
+        return held
+    raise UsageError(
+        f"there is no account named {name!r}; name a principal, such as user:{name} or "
+        f"group:{name}, or for crawled files the uid:N and each gid:N that `id` shows"
+    )

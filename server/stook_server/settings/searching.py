@@ -1,14 +1,80 @@
 """The tables of stook.toml that decide answers."""
 
+from functools import partial
+from typing import Annotated
+
 from msgspec import Struct
 
-from stook_server.settings.kinds import Language
+from stook.analysis.languages import checked_language
+from stook.configuration import Property, PropertyType
+from stook.errors import UsageError
+from stook_server.settings.kinds import CatalogName, Language, Switch, Text, Texts, must_be
+
+
+def _check_property(name: str) -> None:
+    from stook.properties.schema import checked_properties
+
+    checked_properties({name: Property()})
+
+
+def _check_query(query: str) -> None:
+    from stook.configuration import Configuration
+    from stook.validation import check_scope
+
+    check_scope(query, query, Configuration())
+
+
+def _check_alike(entries: tuple[str, ...]) -> None:
+    if len(entries) < 2 or not all(any(map(str.isalnum, entry)) for entry in entries):
+        raise UsageError(f"{list(entries)} must list two or more words or phrases that are alike")
+
+
+Code = Annotated[str, must_be('a code such as "en"', partial(checked_language, also=()))]
+PropertyName = Annotated[str, must_be("a property's name", _check_property)]
+Type = Annotated[
+    PropertyType, must_be('"text", "keyword", "integer", "decimal", "date" or "boolean"')
+]
+Weight = Annotated[int, must_be("a whole number from 0 to 100", ge=0, le=100)]
+Query = Annotated[str, must_be("a query in quotes", _check_query)]
+Catalogs = Annotated[tuple[CatalogName, ...], must_be('a list of catalogs such as ["hr"]')]
+Thesaurus = Annotated[
+    tuple[tuple[str, ...], ...],
+    must_be('a list of lists such as [["leave", "time off"], ["HR", "personnel"]]', _check_alike),
+]
+
+
+class PropertyTable(Struct, frozen=True, kw_only=True):
+    type: Type = "text"
+    crawled: Texts = ()
+    searchable: Switch = True
+    sortable: Switch = True
+    refinable: Switch = True
+    returned: Switch = True
+    weight: Weight = 1
+    drop: Switch = False
+
+
+class BestBetTable(Struct, frozen=True, kw_only=True):
+    words: Texts
+    url: Text
+
+
+class ScopeTable(Struct, frozen=True, kw_only=True):
+    query: Query = ""
+    catalogs: Catalogs | None = None
 
 
 class CatalogTable(Struct, frozen=True, kw_only=True):
     language: Language | None = None
     """None leaves the catalog's own, which a program may have chosen."""
+    fallback_language: Code | None = None
+    properties: dict[PropertyName, PropertyTable] = {}
+    """Besides those of [search], or in their place."""
 
 
 class SearchTable(Struct, frozen=True, kw_only=True):
-    pass
+    properties: dict[PropertyName, PropertyTable] = {}
+    noise_words: dict[Code, Texts] = {}
+    thesaurus: Thesaurus = ()
+    best_bets: tuple[BestBetTable, ...] = ()
+    scopes: dict[Text, ScopeTable] = {}

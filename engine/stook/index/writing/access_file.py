@@ -37,6 +37,9 @@ class AccessTable:
     def __init__(self) -> None:
         self._numbers: dict[Gates, int] = {}
 
+    def __len__(self) -> int:
+        return len(self._numbers)
+
     def number(self, gates: Gates) -> int:
         return self._numbers.setdefault(gates, len(self._numbers) + 1)
 

@@ -11,21 +11,32 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stook.access import ANYONE, Access
-from stook.analysis.languages import stem_language, stemmer
+from stook.analysis.languages import NONE, stem_language, stemmer
+from stook.configuration import Configuration
 from stook.document import Document
 from stook.errors import UsageError
 from stook.index.files import FileWriter
 from stook.index.segment import SUFFIX, LiveSegment, Segment
 from stook.index.stored import BLOCK_BYTES
 from stook.index.writing.access_file import AccessTable, write_permissions
-from stook.index.writing.packing import check_types, pack
-from stook.index.writing.sections import TIE_KEY, StoredWriter, write_tie_keys
+from stook.index.writing.packing import Packer, check_types, with_exact_text
+from stook.index.writing.sections import TIE_KEY, StoredWriter, write_optional, write_tie_keys
 from stook_ext.batch import Batch
 from stook_ext.inverter import MOST_DOCUMENTS, Inverter
 
 # Turning a batch into a segment takes about this many times its size, itself included.
 _BUILD_FACTOR = 4
 _LEAST_BATCH_FOR_A_THREAD = 4 << 20
+_ENTRY_BYTES = 100  # of memory, for one entry of a gate
+
+# As Batch.numbers has them.
+_NUMBERS = np.dtype(
+    [
+        *TIE_KEY.descr,
+        *((name, "<i8") for name in ("size", "created")),
+        *((name, "<u8") for name in ("sequence", "access", "label_end")),
+    ]
+)
 
 
 class Built(NamedTuple):
@@ -44,11 +55,22 @@ class _Pending:
         self.table = AccessTable()
         self.last_access: Access | None = None
         self.last_number = 0
+        self.table_size = 0
+
+    def take(self, access: Access) -> None:
+        known = len(self.table)
+        self.last_number, self.last_access = self.table.number(access.gates), access
+        if len(self.table) > known:
+            self.table_size += _ENTRY_BYTES * (2 + sum(map(len, access.gates)))
 
 
 class Builder:
     def __init__(
-        self, language: str, folder: Callable[[], Path], memory: int, threads: int | None
+        self,
+        configuration: Configuration,
+        folder: Callable[[], Path],
+        memory: int,
+        threads: int | None,
     ) -> None:
         if not isinstance(memory, int) or memory < 1:
             raise UsageError(f"memory is a number of bytes, not {memory!r}")
@@ -58,7 +80,8 @@ class Builder:
         self._threads = max(1, min(threads or _cores(), affordable))
         self._batch_limit = memory // (_BUILD_FACTOR * self._threads + (self._threads > 1))
         self._pool = ThreadPoolExecutor(self._threads, "stook-build")
-        self._language = language
+        self._plain = configuration.language == NONE
+        self._packer = Packer(configuration)
         self._folder = folder
         self._pending: dict[str, _Pending] = {}
         self._size = 0
@@ -70,16 +93,21 @@ class Builder:
 
     def add(self, document: Document, sequence: int) -> None:
         try:
-            language = stem_language(self._language, document.language)
-            pending = self._pending.get(language) or self._start(language)
+            language = self._packer.language_of(document)
+            stemmed_as = NONE if self._plain else stem_language(language)
+            pending = self._pending.get(stemmed_as) or self._start(stemmed_as)
             access = ANYONE if document.access is None else document.access
             if access is not pending.last_access:
-                pending.last_number = pending.table.number(access.gates)
-                pending.last_access = access
-            size = pack(pending.batch, document, sequence, pending.last_number)
+                pending.take(access)
+            size = pending.table_size + self._packer.pack(
+                pending.batch, document, language, sequence, pending.last_number
+            )
         except (TypeError, AttributeError):
             check_types(document)  # only now, to keep it off the path of sound documents
-            raise
+            if type(document.title) is str and type(document.body) is str:
+                raise
+            self.add(with_exact_text(document), sequence)
+            return
         self._size += size - pending.size
         pending.size = size
         if len(pending.batch) == MOST_DOCUMENTS:
@@ -92,11 +120,14 @@ class Builder:
             self._spill(pending)
         while self._running:
             self._built += self._running.popleft().result()
+        built = self._built
         self.close()
-        return self._built
+        return built
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
+        self._built, self._pending = [], {}
+        self._running.clear()
         self._spare_batches.clear()
         self._spare_inverters.clear()
 
@@ -123,16 +154,16 @@ class Builder:
         except IndexError:
             inverter = Inverter()
         batch, memory = pending.batch, self._batch_limit * (_BUILD_FACTOR - 1)
-        tags = np.frombuffer(memoryview(batch.tags), "<u8").reshape(-1, 2).copy()
+        numbers = np.frombuffer(memoryview(batch.numbers), _NUMBERS)
         table = pending.table.sections()
         built, start = [], 0
         while start < len(batch):
             end = inverter.invert(batch, start, memory, stemmer(pending.language))
             segment = Segment(_write(folder, batch, start, end, inverter), pending.language)
-            numbers = tags[start:end, 1].astype(np.uint32)
-            live = write_permissions(folder, segment, numbers, table)
+            accesses = numbers["access"][start:end].astype(np.uint32)
+            live = write_permissions(folder, segment, accesses, table)
             segment.file.mapping.release_pages()
-            built.append(Built(live, tags[start:end, 0].copy()))
+            built.append(Built(live, numbers["sequence"][start:end].copy()))
             start = end
         batch.clear()
         self._spare_inverters.append(inverter)
@@ -143,7 +174,8 @@ class Builder:
 
 def _write(folder: Path, batch: Batch, start: int, end: int, inverter: Inverter) -> Path:
     encoder = inverter.encoder
-    label_ends = np.frombuffer(memoryview(batch.label_ends), "<u8")
+    numbers = np.frombuffer(memoryview(batch.numbers), _NUMBERS)
+    label_ends = numbers["label_end"]
     labels_start = label_ends[start - 1] if start else np.uint64(0)
     with FileWriter(folder, SUFFIX) as file:
         file.add("positions", encoder.positions)
@@ -151,8 +183,10 @@ def _write(folder: Path, batch: Batch, start: int, end: int, inverter: Inverter)
         for name, data in encoder.dictionary().items():
             file.add(name, data)
         file.add("lengths", inverter.lengths)
-        file.add("body_ends", inverter.body_ends)
-        write_tie_keys(file, np.frombuffer(memoryview(batch.tie_keys), TIE_KEY)[start:end])
+        file.add("text_hashes", inverter.text_hashes)
+        write_tie_keys(file, numbers[["modified", "address_hash"]][start:end].astype(TIE_KEY))
+        for name in ("size", "created"):
+            write_optional(file, name, numbers[name][start:end])
         file.add("labels", memoryview(batch.labels)[labels_start : label_ends[end - 1]])
         file.add("label_ends", (label_ends[start:end] - labels_start).data)
         stored = StoredWriter(file)

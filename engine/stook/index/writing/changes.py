@@ -1,6 +1,6 @@
 """Applies a writer's replacements, deletions and permission changes to the newest commit."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -75,28 +75,46 @@ class _Edit:
 def apply_changes(
     folder: Path, old: Sequence[LiveSegment], new: Sequence[Built], changes: Sequence[Change]
 ) -> list[LiveSegment]:
-    edits = [_Edit(live) for live in old] + [_Edit(*built) for built in new]
-    # Going through the events in order, this is the live document with each address.
-    holders: dict[str, tuple[_Edit, int]] = {}
-    events: list[tuple[Change, tuple[_Edit, int] | None]] = [(change, None) for change in changes]
-    contested = _contested(edits[: len(old)], edits[len(old) :], changes)
-    for edit in edits:
+    committed, added = [_Edit(live) for live in old], [_Edit(*built) for built in new]
+    containers = {url for edit in added for url in edit.live.segment.containers()}
+    named = [*containers, *(change.url for change in changes)]
+    contested = _contested(committed, added, named)
+    replay = _Replay([*committed, *added])
+    events: list[tuple[Change, _Place | None]] = [(change, None) for change in changes]
+    for edit in replay.edits:
         for doc in edit.docs_with(contested).tolist():
             url = edit.live.segment.label(doc).url
             if edit.sequences is not None:
                 events.append((Change(edit.sequence_of(doc), url, None), (edit, doc)))
             elif edit.access_of(doc):
-                holders[url] = edit, doc
-    with_members = [edit for edit in edits if edit.live.segment.reader.has_keywords()]
+                replay.holders[url] = edit, doc
+    for change, place in sorted(events, key=lambda event: event[0].sequence):
+        replay.apply(change, place)
+    for url in containers:
+        replay.share_access(url, added)
+    return [edit.applied(folder) for edit in replay.edits]
 
-    def targets(url: str) -> Iterator[tuple[_Edit, int]]:
-        if url in holders:
-            yield holders[url]
-        for edit in with_members:
-            yield from ((edit, doc) for doc in edit.live.segment.members(url))
 
-    for (sequence, url, access), added in sorted(events, key=lambda event: event[0].sequence):
-        for edit, doc in targets(url):
+_Place = tuple[_Edit, int]
+
+
+class _Replay:
+    def __init__(self, edits: Sequence[_Edit]) -> None:
+        self.edits = edits
+        self.holders: dict[str, _Place] = {}
+        """The latest document so far with each address."""
+        self._with_members = [edit for edit in edits if edit.live.segment.containers(1)]
+
+    def apply(self, change: Change, added: _Place | None) -> None:
+        sequence, url, access = change
+        holder = self.holders.get(url)
+        targets = [holder] if holder else []
+        # Members that came just before their container are its own, not its predecessor's.
+        spare_new = added and not (holder and holder[0].sequences is not None)
+        for edit in self._with_members:
+            if not (spare_new and edit.sequences is not None):
+                targets += ((edit, doc) for doc in edit.live.segment.members(url))
+        for edit, doc in targets:
             if edit.sequence_of(doc) >= sequence or not (before := edit.access_of(doc)):
                 continue
             if sequence & WITHOUT_ACCESS:
@@ -106,15 +124,23 @@ def apply_changes(
             elif access != before:
                 edit.changed[doc] = access
         if added:
-            holders[url] = added
-    return [edit.applied(folder) for edit in edits]
+            self.holders[url] = added
+
+    def share_access(self, url: str, added: Sequence[_Edit]) -> None:
+        """New members get their container's Access, which another writer may have changed."""
+        holder = self.holders.get(url)
+        access = holder and holder[0].access_of(holder[1])
+        for edit in added if access else ():
+            for doc in edit.live.segment.members(url):
+                if access and edit.access_of(doc) not in (None, access):
+                    edit.changed[doc] = access
 
 
-def _contested(old: Sequence[_Edit], new: Sequence[_Edit], changes: Sequence[Change]) -> Hashes:
-    """The hashes of the addresses that are changed, or added and already there, in order."""
+def _contested(old: Sequence[_Edit], new: Sequence[_Edit], urls: Sequence[str]) -> Hashes:
+    """The hashes of the addresses that are named, or added and already there, in order."""
     added = np.concatenate([np.empty(0, np.uint64), *(edit.hashes for edit in new)])
     added.sort()
-    named = [address_hash(change.url.encode("utf-8", "replace")) for change in changes]
+    named = [address_hash(url.encode("utf-8", "replace")) for url in urls]
     parts = [np.array(named, np.uint64), added[1:][added[1:] == added[:-1]]]
     parts += [edit.hashes[edit.docs_with(added)] for edit in old]
     return np.sort(np.concatenate(parts))

@@ -11,8 +11,14 @@ from numpy.typing import NDArray
 
 from stook.index.files import FileWriter
 from stook.index.segment import SUFFIX, Segment
-from stook.index.stored import BLOCK_BYTES, record_at, record_starts
-from stook.index.writing.sections import TIE_KEY, StoredWriter, column, write_tie_keys
+from stook.index.stored import BLOCK_BYTES, NEVER, record_at, record_starts
+from stook.index.writing.sections import (
+    TIE_KEY,
+    StoredWriter,
+    column,
+    write_optional,
+    write_tie_keys,
+)
 from stook_ext.merge import Merger
 
 Kept = NDArray[np.bool_]
@@ -24,7 +30,12 @@ def write_merged(folder: Path, segments: Sequence[Segment], kept: Sequence[Kept]
     sources = list(zip(segments, kept, strict=True))
 
     def joined(section: str, dtype: Any) -> NDArray[Any]:
-        parts = [column(segment.file, section, dtype)[keep] for segment, keep in sources]
+        parts = [
+            column(segment.file, section, dtype)[keep]
+            if section in segment.file.sections
+            else np.full(np.count_nonzero(keep), NEVER)
+            for segment, keep in sources
+        ]
         _release(segments)
         return np.concatenate(parts)
 
@@ -33,7 +44,9 @@ def write_merged(folder: Path, segments: Sequence[Segment], kept: Sequence[Kept]
     with FileWriter(folder, SUFFIX) as file:
         seed = _write_terms(file, folder, segments, _new_docs(kept), lengths, total_length)
         file.add("lengths", lengths.data)
-        file.add("body_ends", joined("body_ends", "<u4").data)
+        file.add("text_hashes", joined("text_hashes", "<u8").data)
+        for name in ("size", "created"):
+            write_optional(file, name, joined(name, "<i8"))
         write_tie_keys(file, joined("tie_keys", TIE_KEY))
         label_sizes = [_copy_labels(file, segment, keep) for segment, keep in sources]
         file.add("label_ends", np.cumsum(np.concatenate(label_sizes), dtype="<u8").data)

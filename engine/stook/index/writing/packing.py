@@ -4,20 +4,29 @@ import math
 import re
 from collections.abc import Mapping
 from datetime import UTC, date, datetime
+from functools import lru_cache
+from urllib.parse import unquote
 
 import msgspec
+from msgspec.structs import replace
 
 from stook.access import Access
-from stook.address import file_name
-from stook.document import Document, Scalar
+from stook.address import extension_of, site_of, split_address
+from stook.analysis.languages import AUTO, NONE, detector, language_code
+from stook.configuration import Configuration
+from stook.document import Document, PropertyValue, Scalar
 from stook.errors import DocumentError
-from stook.index.segment import address_hash
-from stook.index.stored import NEVER, to_microseconds
+from stook.index.segment import MEMBER_OF, address_hash
+from stook.index.stored import NEVER, Details, to_microseconds
+from stook.properties.keys import VALUE_END, keyword
+from stook.properties.schema import HEADING_WEIGHT, Schema
 from stook_ext.batch import LARGEST_TEXT, Batch
 
 LONGEST_ADDRESS = 1 << 16
 
-_NO_DETAILS = (None, None, None, None)
+Piece = tuple[int, str, str]
+"""Its weight among the document's words, the field that finds it, and a text."""
+
 _UNFIT = re.compile("[\0-\x1f\ud800-\udfff]")
 _PASSWORD = re.compile(r"[^/]*//[^/?#:]*:[^/?#]*@")
 _TYPES: dict[str, tuple[type, ...]] = {
@@ -35,33 +44,111 @@ _TYPES: dict[str, tuple[type, ...]] = {
 }
 
 
-def pack(batch: Batch, document: Document, sequence: int, access: int) -> int:
-    """Returns the batch's size in bytes. On an error the batch is unchanged."""
-    url = document.url
-    if not url.isprintable() or "@" in url or not 0 < len(url) <= LONGEST_ADDRESS:
-        _check_address(url)
-    label = address = url.encode()
-    container = details = b""
-    if document.source is not None or document.container is not None:
-        container = _name(document, document.container)
-        label = b"\0".join((address, _name(document, document.source), container))
-    if (document.author, document.size, document.language, document.properties) != _NO_DETAILS:
-        details = _details(document)
-    try:
-        return batch.add(
-            label,
-            document.title,
-            document.body,
-            file_name(url),
-            container,
-            details,
-            NEVER if document.modified is None else to_microseconds(_utc(url, document.modified)),
-            address_hash(address),
-            sequence,
-            access,
-        )
-    except OverflowError:
-        raise DocumentError(f"{url} has more than {LARGEST_TEXT >> 20} MB of text") from None
+class Packer:
+    def __init__(self, configuration: Configuration) -> None:
+        self._language = configuration.language
+        self._fallback = configuration.fallback_language
+        self._schema = Schema(configuration.properties)
+        self._detect = detector() if self._language == AUTO else None
+        self._surroundings: tuple[object, ...] = ()
+        self._shared_keywords = ""
+        self._label_end = b""
+
+    def language_of(self, document: Document) -> str:
+        """The code that `language:` finds it by; empty if there is none."""
+        if document.language:
+            return language_code(document.language)
+        if self._detect:
+            return self._detect(document.title, document.body, self._fallback)
+        return "" if self._language == NONE else self._language
+
+    def pack(
+        self, batch: Batch, document: Document, language: str, sequence: int, access: int
+    ) -> int:
+        """Returns the batch's size in bytes. On an error the batch is unchanged."""
+        url, title, size, modified = document.url, document.title, document.size, document.modified
+        if not url.isprintable() or "@" in url or not 0 < len(url) <= LONGEST_ADDRESS:
+            _check_address(url)
+        if size is not None and not (isinstance(size, int) and 0 <= size < 1 << 63):
+            raise DocumentError(f"the size of {url} must be a number of bytes, not {size!r}")
+        folder, name = split_address(url)
+        surroundings = folder, document.source, document.container, language
+        if surroundings != self._surroundings:
+            self._take_surroundings(document, folder, language)
+            self._surroundings = surroundings
+        keywords = self._shared_keywords
+        pieces: list[Piece] = []
+        if title and not title.isspace():
+            pieces.append((HEADING_WEIGHT, "title", title))
+            keywords += keyword("title", title)
+        if name:
+            # A title that only repeats the file name does not count it twice.
+            pieces.append((HEADING_WEIGHT * (name != title), "filename", name))
+            keywords += keyword("filename", name) + _type_keyword(extension_of(name))
+        details, created = b"", NEVER
+        if not (
+            document.author is None and document.language is None and document.properties is None
+        ):
+            stored = _details(document)
+            details = msgspec.msgpack.encode(stored)
+            more, created = self._index_properties(stored, pieces)
+            keywords += more
+        address = url.encode()
+        try:
+            return batch.add(
+                address + self._label_end,
+                title,
+                document.body,
+                details,
+                pieces,
+                keywords,
+                NEVER if modified is None else to_microseconds(_utc(url, modified)),
+                address_hash(address),
+                NEVER if size is None else size,
+                created,
+                sequence,
+                access,
+            )
+        except OverflowError:
+            raise DocumentError(f"{url} has more than {LARGEST_TEXT >> 20} MB of text") from None
+
+    def _take_surroundings(self, document: Document, folder: str, language: str) -> None:
+        """Works out once what documents that lie together have in common."""
+        source, container = _name(document, document.source), _name(document, document.container)
+        values = {"site": site_of(folder), "source": source, "language": language}
+        keywords = [keyword(name, value) for name, value in values.items() if value]
+        keywords.append(keyword("path", unquote(folder), shorten=False) if folder else "")
+        keywords.append(f"{MEMBER_OF}{container}\0" if container else "")
+        self._shared_keywords = "".join(keywords)
+        self._label_end = f"\0{source}\0{container}".encode().removesuffix(b"\0")
+
+    def _index_properties(self, stored: Details, pieces: list[Piece]) -> tuple[str, int]:
+        """Adds their words to `pieces`. Returns their keywords, and the time of creation."""
+        keywords: dict[str, str] = {}
+        created = NEVER
+        for name, values in self._schema.values_of(stored.properties or {}, stored.author).items():
+            described = self._schema.describe(name)
+            for value in values:
+                if name == "created" and isinstance(value, datetime):
+                    created = to_microseconds(value)
+                    continue
+                key = keyword(name, value)
+                if (same := key.partition(VALUE_END)[0]) in keywords:
+                    continue
+                keywords[same] = key
+                if isinstance(value, str) and described.searchable:
+                    pieces.append((described.weight, name * (described.type == "text"), value))
+        return "".join(keywords.values()), created
+
+
+@lru_cache(maxsize=1024)
+def _type_keyword(extension: str | None) -> str:
+    return keyword("filetype", extension) if extension else ""
+
+
+def with_exact_text(document: Document) -> Document:
+    """The same with plain `str` in place of its subclasses, which the kernels do not take."""
+    return replace(document, title=str.__str__(document.title), body=str.__str__(document.body))
 
 
 def check_types(document: Document) -> None:
@@ -85,34 +172,42 @@ def _check_address(url: str) -> None:
         raise DocumentError(f"the url {url!r} holds {unfit[0]!r}: percent-encode it")
 
 
-def _name(document: Document, name: str | None) -> bytes:
+def _name(document: Document, name: str | None) -> str:
     if name is not None and _UNFIT.search(name):
         raise DocumentError(f"the source or container of {document.url} has a control character")
-    return b"" if name is None else name.encode()
+    return name or ""
 
 
-def _details(document: Document) -> bytes:
-    check_types(document)
-    url, size, properties = document.url, document.size, document.properties
-    if size is not None and not 0 <= size < 1 << 63:
-        raise DocumentError(f"the size of {url} must be a number of bytes, not {size}")
-    values: dict[Scalar, Scalar | list[Scalar]] = {}
-    for name, value in (properties or {}).items():
+def _details(document: Document) -> Details:
+    url, properties = document.url, document.properties
+    values: dict[str, PropertyValue] = {}
+    for name, value in ({} if properties is None else properties).items():
         if not isinstance(name, str):
             raise DocumentError(f"a property's name is text, but {url} has {name!r}")
         if isinstance(value, list | tuple):
-            values[_scalar(url, name, name)] = [_scalar(url, name, item) for item in value]
+            values[_text(name)] = [_scalar(url, name, item) for item in value]
         elif value is not None:
-            values[_scalar(url, name, name)] = _scalar(url, name, value)
-    author, language = (
-        text and _scalar(url, "", text) for text in (document.author, document.language)
+            values[_text(name)] = _scalar(url, name, value)
+    author, language = document.author, document.language
+    return Details(
+        None if author is None else _text(author),
+        None if language is None else _text(language),
+        None if properties is None else values,
     )
-    return msgspec.msgpack.encode((author, size, language, None if properties is None else values))
+
+
+def _text(text: str) -> str:
+    """Half a surrogate pair becomes "?"."""
+    return (
+        text
+        if type(text) is str and text.isascii()
+        else str.encode(text, errors="replace").decode()
+    )
 
 
 def _scalar(url: str, name: str, value: object) -> Scalar:
     if isinstance(value, str):
-        return value.encode("utf-8", "replace").decode()
+        return _text(value)
     if isinstance(value, date):
         return _utc(url, value)
     if isinstance(value, int) and -(1 << 63) <= value < 1 << 63:

@@ -10,6 +10,7 @@ import zstandard
 from numpy.typing import NDArray
 
 from stook.index.files import File, FileWriter
+from stook.index.stored import NEVER
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
@@ -21,6 +22,12 @@ _LEVEL = 1
 
 def column(file: File, section: str, dtype: Any) -> NDArray[Any]:
     return np.frombuffer(file.read(section), dtype)
+
+
+def write_optional(file: FileWriter, section: str, numbers: NDArray[np.int64]) -> None:
+    """A column is left out if none of its values is known."""
+    if (numbers != NEVER).any():
+        file.add(section, np.ascontiguousarray(numbers).data)
 
 
 def write_tie_keys(file: FileWriter, keys: NDArray[Any]) -> None:

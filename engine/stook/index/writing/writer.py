@@ -26,20 +26,24 @@ class Writer:
         self._store = store
         self._memory, self._threads = memory, threads
         self._staging: Staging | None = None
-        self._failure: BaseException | None = None
+        self._failure = ""
         self._ended = False
         self._begin()
 
     def _begin(self) -> None:
         self._base = self._store.snapshot()
         self._builder = Builder(
-            self._base.manifest.language, lambda: self._stage().path, self._memory, self._threads
+            self._base.manifest.configuration,
+            lambda: self._stage().path,
+            self._memory,
+            self._threads,
         )
         self._changes: list[Change] = []
         self._sequence = 0
         # While this holds, `add` can tell at once what a missing Access would open up.
         # The commit checks in any case.
-        self._base_decides = bool(self._base.segments)
+        self._base_decides = True
+        self._base_restricts: bool | None = None
 
     def __enter__(self) -> Writer:
         return self
@@ -66,7 +70,7 @@ class Writer:
         except DocumentError:
             raise
         except BaseException as error:
-            self._failure = error
+            self._failure = str(error) or type(error).__name__
             with self._store.errors("write to"):
                 raise
 
@@ -84,9 +88,9 @@ class Writer:
         """When this returns, the changes survive a crash. `marks` are saved with them."""
         changed = self._sequence > 0
         self._next_sequence()
-        if not all(
-            isinstance(key, str) and isinstance(value, str | None)
-            for key, value in (marks or {}).items()
+        if marks is not None and not (
+            isinstance(marks, Mapping)
+            and all(map(_is_text, [*marks, *filter(None, marks.values())]))
         ):
             raise UsageError(f"marks map text to text, unlike {marks!r}")
         try:
@@ -94,7 +98,7 @@ class Writer:
                 with self._store.errors("write to"):
                     self._publish(marks or {})
         except BaseException as error:
-            self._failure = error
+            self._failure = str(error) or type(error).__name__
             raise
         finally:
             self._discard()
@@ -108,7 +112,7 @@ class Writer:
     def rollback(self) -> None:
         """Forgets the changes since the last commit."""
         self._discard()
-        self._failure = None
+        self._failure = ""
         self._begin()
 
     def _next_sequence(self) -> int:
@@ -131,10 +135,18 @@ class Writer:
     def _check_without_access(self, document: Document) -> None:
         if document.container is not None:
             raise DocumentError(f"{document.url} is a member: give it its container's access")
-        if self._base_decides and isinstance(document.url, str):
-            found = self._base.find(document.url)
-            if found:
-                refuse_to_open_up(document.url, found.access)
+        if not self._base_decides or not isinstance(document.url, str):
+            return
+        if self._base_restricts is None:
+            self._base_restricts = any(live.permissions.restricts for live in self._base.segments)
+        found = self._base.find(document.url) if self._base_restricts else None
+        # Another writer may have opened it up or deleted it since this one began.
+        if (
+            found
+            and found.access != ANYONE
+            and (found := self._store.snapshot().find(document.url))
+        ):
+            refuse_to_open_up(document.url, found.access)
 
     def _stage(self) -> Staging:
         self._staging = self._staging or self._store.staging()
@@ -144,10 +156,11 @@ class Writer:
         built, staging = self._builder.finish(), self._stage()
         with self._store.lock("commit"):
             base = self._store.snapshot()
-            if built and base.manifest.language != self._base.manifest.language:
+            began = self._base.manifest.configuration
+            if built and base.manifest.configuration.indexing() != began.indexing():
                 raise CatalogError(
-                    f"the language of {self._store.path} changed while these documents were "
-                    "being added, so nothing was committed: add them again"
+                    f"the language or properties of {self._store.path} changed while these "
+                    "documents were being added, so nothing was committed: add them again"
                 )
             segments = apply_changes(staging.path, base.segments, built, self._changes)
             kept = {k: v for k, v in {**base.manifest.marks, **marks}.items() if v is not None}
@@ -158,3 +171,7 @@ class Writer:
         if self._staging:
             self._staging.close()
         self._staging = None
+
+
+def _is_text(value: object) -> bool:
+    return isinstance(value, str) and value == value.encode(errors="replace").decode()

@@ -1,0 +1,1 @@
+"""Properties: their names and types, and the keywords that index their values."""

@@ -1,0 +1,124 @@
+"""A property's values by document. Each is made once a segment, when first needed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from datetime import UTC, datetime, tzinfo
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+from stook.document import Scalar
+from stook.errors import UsageError
+from stook.index.segment import Segment
+from stook.index.stored import NEVER
+from stook.properties import keys
+from stook.properties.schema import COLUMNS
+from stook.query.dates import period_of, zone_named
+from stook.search.interpretation import Origin
+from stook_ext.values import Values
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+_DATE_UNITS = {"year": "Y", "month": "M", "day": "D"}
+_DATE_LENGTHS = {"year": 4, "month": 7, "day": 10}
+_SIZE_EDGES = (0, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000)
+_MOST_KEPT = 32
+
+_Made = TypeVar("_Made")
+
+
+class Facet(NamedTuple):
+    """A property, and for a date the unit that it is counted in."""
+
+    name: str
+    unit: str
+    timezone: str
+
+    @classmethod
+    def named(cls, origin: Origin, text: str, timezone: str | None) -> Facet:
+        typed, _, unit = text.partition(":")
+        schema = origin.interpretation.schema
+        name = schema.require(typed, "refinable")
+        is_date = schema.describe(name).type == "date"
+        if unit and (unit not in _DATE_UNITS or (name in schema.known and not is_date)):
+            raise UsageError(f"cannot refine by {text!r}: a date may add :year, :month or :day")
+        return cls(name, unit or ("year" if is_date else ""), timezone or "")
+
+    def values(self, segment: Segment) -> Values:
+        if self.name in COLUMNS:
+            return _kept(segment, self, lambda: self._bucketed(segment))
+        return keywords_of(segment, self.name)
+
+    @property
+    def _zone(self) -> tzinfo | None:
+        """Without one named it is UTC, as for a date in a query."""
+        return zone_named(self.timezone) if self.timezone else UTC
+
+    def bucket_of(self, key: str) -> str:
+        """What the keys that count as one value have in common."""
+        if self.unit and key[0] == keys.DATE and isinstance(time := keys.value_of(key), datetime):
+            local = time.astimezone(self._zone) if 1 < time.year < 9999 else time
+            return str(local)[: _DATE_LENGTHS[self.unit]]
+        return key.partition(keys.VALUE_END)[0]
+
+    def value_of(self, key: str) -> Scalar:
+        is_range = self.name in COLUMNS or (self.unit and key[0] == keys.DATE)
+        return self.bucket_of(key) if is_range else keys.value_of(key)
+
+    def numbers_by_bucket(self, segment: Segment) -> dict[Hashable, list[int]]:
+        def make() -> dict[Hashable, list[int]]:
+            values = self.values(segment)
+            numbers: dict[Hashable, list[int]] = {None: [0]}
+            for number in range(1, len(values) + 1):
+                numbers.setdefault(self.bucket_of(values.key(number)), []).append(number)
+            return numbers
+
+        return _kept(segment, (*self, "buckets"), make)
+
+    def _bucketed(self, segment: Segment) -> Values:
+        import numpy as np
+
+        numbers = numbers_of(segment, self.name)
+        if self.name == "size":
+            ends = [f"{edge - 1}" for edge in _SIZE_EDGES[1:]] + [""]
+            labels = [f"{edge}..{end}" for edge, end in zip(_SIZE_EDGES, ends, strict=True)]
+            ordinals = np.searchsorted(_SIZE_EDGES, numbers, "right")
+        else:
+            days = np.unique(numbers[numbers != NEVER].view("M8[us]").astype("M8[D]"))
+            nearby = np.concatenate([days - 1, days, days + 1])  # as other zones date them
+            periods = map(str, np.unique(nearby.astype(f"M8[{_DATE_UNITS[self.unit]}]")))
+            starts = {one: span.first for one in periods if (span := period_of(one, self._zone))}
+            labels = list(starts)
+            ordinals = np.searchsorted(np.array(list(starts.values()), np.int64), numbers, "right")
+        return Values.of_numbers(ordinals.astype(np.uint32).data, labels)
+
+
+def keywords_of(segment: Segment, name: str) -> Values:
+    start = name + keys.NAME_END
+    return _kept(
+        segment, name, lambda: Values.of_keywords(segment.reader, start, start + keys.LAST)
+    )
+
+
+def numbers_of(segment: Segment, section: str) -> NDArray[np.int64]:
+    import numpy as np
+
+    def read() -> NDArray[np.int64]:
+        if section == "modified":
+            return np.frombuffer(segment.file.read("tie_keys"), "<i8")[::2]
+        if section not in segment.file.sections:
+            return np.broadcast_to(np.int64(NEVER), segment.documents)
+        return np.frombuffer(segment.file.read(section), "<i8")
+
+    return _kept(segment, (section,), read)
+
+
+def _kept(segment: Segment, key: object, make: Callable[[], _Made]) -> _Made:
+    found: Any = segment.derived.get(key)
+    if found is None:
+        if len(segment.derived) >= _MOST_KEPT:
+            segment.derived = {}
+        found = segment.derived[key] = make()
+    made: _Made = found
+    return made

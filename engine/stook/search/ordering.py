@@ -1,0 +1,123 @@
+"""Puts a query's matches in order: by score, or by properties."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stook.errors import UsageError
+from stook.properties.keys import VALUE_END
+from stook.properties.schema import COLUMNS
+from stook.search.columns import keywords_of, numbers_of
+from stook.search.interpretation import Origin
+from stook_ext.execution import Execution
+from stook_ext.view import View
+
+RANK = "rank"
+
+Docs = NDArray[np.uint32]
+Ranked = tuple[int, int, float]
+"""A part of the view, a document in it, and its score."""
+
+_LAST = np.iinfo(np.int64).max
+
+
+class SortKey(NamedTuple):
+    name: str
+    descending: bool
+
+
+def sort_keys(sort: Sequence[str]) -> list[SortKey]:
+    found = []
+    for text in sort:
+        name, _, direction = text.partition(":")
+        if direction.lower() not in ("", "asc", "desc"):
+            raise UsageError(f"cannot sort by {text!r}: write NAME, NAME:asc or NAME:desc")
+        by_rank = name.lower() in (RANK, "score")
+        descending = direction.lower() == "desc" or (by_rank and not direction)
+        found.append(SortKey(RANK if by_rank else name, descending))
+    return [] if found == [(RANK, True)] else found
+
+
+class _Backwards(str):
+    def __lt__(self, other: str) -> bool:
+        return str.__gt__(self, other)
+
+
+class Ordering:
+    """The gathered matches of an execution, of which some can be passed over."""
+
+    def __init__(self, execution: Execution, view: View, keys: Sequence[SortKey]) -> None:
+        self._execution, self._view, self._keys = execution, view, keys
+        self.left = [np.asarray(execution.docs(part)) for part in range(len(view.owners))]
+
+    def pass_over(self, part: int, which: NDArray[np.bool_]) -> None:
+        self._execution.pass_over(part, self.left[part][which].data)
+        self.left[part] = self.left[part][~which]
+
+    def best(self, wanted: int) -> list[Ranked]:
+        if not self._keys:
+            return self._execution.best(wanted)
+        rows = [
+            row for part, docs in enumerate(self.left) for row in self._rows(part, docs, wanted)
+        ]
+        chosen = [row[-2:] for row in sorted(rows)[:wanted]]
+        scores = {}
+        for part in {part for part, _ in chosen}:
+            docs = [doc for one, doc in chosen if one == part]
+            scores[part] = dict(zip(docs, self._execution.scores(part, docs), strict=True))
+        return [(part, doc, scores[part][doc]) for part, doc in chosen]
+
+    def _rows(self, part: int, docs: Docs, wanted: int) -> list[tuple[Any, ...]]:
+        """The part's first matches, as tuples that sort among those of other parts."""
+        origin = self._view.owners[part]
+        hashes = np.frombuffer(origin.segment.file.read("tie_keys"), "<u8")[1::2]
+        keys = [*self._keys, SortKey("modified", True)]
+        columns = [partial(self._column, part, origin, key) for key in keys]
+        docs = _first(docs, [*columns, hashes.__getitem__], wanted)
+        values = [
+            self._comparable(origin, key, column(docs))
+            for key, column in zip(keys, columns, strict=True)
+        ]
+        return list(
+            zip(*values, hashes[docs].tolist(), [part] * len(docs), docs.tolist(), strict=True)
+        )
+
+    def _column(self, part: int, origin: Origin, key: SortKey, docs: Docs) -> NDArray[Any]:
+        """Numbers that ascend in the wanted order, with unknown values last."""
+        if key.name == RANK:
+            scores = np.array(self._execution.scores(part, docs.tolist()) if len(docs) else [])
+            return -scores if key.descending else scores
+        name = origin.interpretation.schema.require(key.name, "sortable")
+        if name in COLUMNS:
+            numbers = numbers_of(origin.segment, name).take(docs)
+            # Flipping the bits reverses the order; subtracting one wraps the least around.
+            return ~numbers if key.descending else numbers - 1
+        ordinals = keywords_of(origin.segment, name).sortable(key.descending)
+        numbers = np.frombuffer(ordinals, np.uint32).take(docs).astype(np.int64)
+        return np.where(numbers == 0, _LAST, -numbers if key.descending else numbers)
+
+    def _comparable(self, origin: Origin, key: SortKey, column: NDArray[Any]) -> list[Any]:
+        name = RANK if key.name == RANK else origin.interpretation.schema.name_of(key.name)
+        numbers: list[Any] = column.tolist()
+        if name in (RANK, *COLUMNS):
+            return numbers
+        values, kind = keywords_of(origin.segment, name), _Backwards if key.descending else str
+        return [
+            (True, "")
+            if number == _LAST
+            else (False, kind(values.key(abs(number)).partition(VALUE_END)[0]))
+            for number in numbers
+        ]
+
+
+def _first(docs: Docs, columns: Sequence[Callable[[Docs], NDArray[Any]]], wanted: int) -> Docs:
+    """The `wanted` that come first, in no order. Later columns are read only to settle ties."""
+    if len(docs) <= wanted or not columns:
+        return docs
+    values = columns[0](docs)
+    last = np.partition(values, wanted - 1)[wanted - 1]
+    sure = docs[values < last]
+    return np.concatenate([sure, _first(docs[values == last], columns[1:], wanted - len(sure))])

@@ -1,0 +1,53 @@
+"""Checks a configuration before a catalog takes it."""
+
+import msgspec
+from msgspec.structs import replace
+
+from stook.analysis.languages import checked_language, stem_language
+from stook.configuration import Configuration
+from stook.errors import QueryError, UsageError
+from stook.properties.schema import Schema, checked_properties
+from stook.query.restrictions import Resolver
+from stook_ext.engine import Request
+from stook_ext.kql import parse
+from stook_ext.tree import Kind, Node
+from stook_ext.view import View
+
+
+def checked_configuration(given: Configuration) -> Configuration:
+    """As it is stored. Raises UsageError."""
+    try:
+        given = msgspec.json.decode(msgspec.json.encode(given), type=Configuration)
+    except (msgspec.ValidationError, TypeError, UnicodeError) as error:
+        raise UsageError(f"this is not a sound stook.Configuration: {error}") from None
+    checked = replace(
+        given,
+        language=checked_language(given.language),
+        fallback_language=checked_language(given.fallback_language, also=()),
+        properties=checked_properties(given.properties),
+        noise_words={
+            stem_language(checked_language(language, also=())): words
+            for language, words in given.noise_words.items()
+        },
+    )
+    if any(not start for mapping in checked.mappings for start in mapping):
+        raise UsageError("a mapping needs an address on both sides")
+    for name, query in checked.scopes.items():
+        check_scope(name, query or "", checked)
+    return checked
+
+
+def check_scope(name: str, query: str, configuration: Configuration) -> None:
+    resolve = Resolver(configuration, Schema(configuration.properties))
+
+    def visit(node: Node, request: Request) -> None:
+        if node.kind == Kind.RESTRICTION:
+            resolve(node, request)
+        for child in node.children or ():
+            visit(child, request)
+
+    try:
+        if query.strip():
+            visit(tree := parse(query), Request(query, tree, View([])))
+    except QueryError as error:
+        raise UsageError(f"the scope {name!r} is wrong at {error}") from None

@@ -1,0 +1,27 @@
+cimport cython
+
+from stook_ext.base cimport u64
+from stook_ext.context cimport Context
+from stook_ext.plan cimport Query
+from stook_ext.planner cimport Planner
+from stook_ext.tree cimport Node
+from stook_ext.view cimport Part, View
+
+
+@cython.final
+cdef class Execution:
+    cdef Planner planner
+    cdef Context context
+    cdef Query* queries  # one for each of the view's analysers
+    cdef int entered  # the part that the clauses are prepared for
+    cdef Part* matched  # parts that show just the matches; NULL until they are gathered
+    cdef list listed
+
+    cdef int start(self, Node tree, View view, object request, double deadline) except -1
+    cdef int end(self) except -1
+    # Leaves the hits, best first, in the context. By date, they are the newest.
+    cdef int find_best(self, size_t wanted, bint counting, bint by_date) except -1
+    cdef int enter(self, int part) except -1 nogil
+    cdef int search_parts(self) except -1 nogil
+    cdef int score_hits(self) except -1 nogil
+    cdef const u64* matches_in(self, int part) except NULL

@@ -1,0 +1,23 @@
+from collections.abc import Iterable
+from typing import Any
+
+from _typeshed import ReadableBuffer
+
+from stook_ext.engine import Request
+from stook_ext.tree import Node
+from stook_ext.view import View
+
+class Execution:
+    """A `part` is a place among the view's owners. Documents are 32-bit numbers."""
+
+    def __init__(self, tree: Node, view: View, request: Request, deadline: float = 0) -> None: ...
+    def best(self, wanted: int) -> list[tuple[int, int, float]]:
+        """Each hit's part, document and score."""
+    def count(self) -> int: ...
+    def gather(self) -> int:
+        """Finds all matches, for `docs` and `pass_over`, and returns how many there are."""
+    def docs(self, part: int) -> memoryview: ...
+    def pass_over(self, part: int, docs: ReadableBuffer) -> None:
+        """Keeps these matches out of what `best` gives from now on."""
+    def scores(self, part: int, docs: Iterable[int]) -> list[float]: ...
+    def explain(self, part: int, doc: int) -> list[dict[str, Any]]: ...

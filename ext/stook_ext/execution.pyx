@@ -1,0 +1,227 @@
+"""One query over one view: its best hits, its matches, and what their scores are made of."""
+
+cimport cython
+
+from stook_ext.analyser cimport Analyser
+from stook_ext.base cimport i32, i64, u16, u32
+from stook_ext.bm25 cimport SCORE_UNIT
+from stook_ext.containers cimport bitmap_set, next_docs
+from stook_ext.context cimport Hit
+from stook_ext.heap cimport sort_hits
+from stook_ext.layout cimport CHUNK_DOCS
+from stook_ext.lookup cimport look_up_terms
+from stook_ext.match cimport count_matches, gather_matches, prepare
+from stook_ext.memory cimport Buffer, borrow
+from stook_ext.plan cimport CONSTANT, EXPANSION, PHRASE, TERM, Clause, Term, point_at
+from stook_ext.scoring cimport score_document
+from stook_ext.statistics cimport any_visible, weigh_leaves
+from stook_ext.terms cimport SegmentReader
+from stook_ext.topk cimport rank_segment
+from stook_ext.vector cimport BATCH, CHUNK_WORDS
+
+
+cdef str spelling_of(const Term* term):
+    cdef size_t skipped = 1 + term.field.size
+    text = (<const char*>term.key.data)[skipped:term.key.size].decode()
+    return text if term.synonym == NULL else f"{spelling_of(term.synonym)}|{text}"
+
+
+cdef dict describe(const Clause* clause):
+    if clause.operation == CONSTANT:
+        return {"kind": "boost"}
+    cdef const Term* term = clause.term
+    words = sorted([(clause.children[at].place, spelling_of(clause.children[at].term))
+                    for at in range(clause.count)])
+    facts = {
+        "kind": "word" if clause.operation == TERM else
+                "phrase" if clause.operation == PHRASE else "prefix",
+        "text": " ".join([word for _, word in words]) or spelling_of(term),
+    }
+    if term.field.size:
+        facts["property"] = (<const char*>term.field.data)[1:term.field.size - 1].decode()
+    if clause.operation == TERM:
+        facts["documents"] = term.frequency
+    return facts
+
+
+@cython.final
+cdef class Execution:
+    def __cinit__(self):
+        self.planner, self.context = Planner(), Context()
+        self.context.arena = self.planner.arena
+
+    def __init__(self, Node tree not None, View view not None, request, double deadline=0):
+        self.start(tree, view, request, deadline)
+
+    cdef int start(self, Node tree, View view, object request, double deadline) except -1:
+        cdef int at, count = len(view.analysers)
+        self.queries = <Query*>self.planner.arena.take(count * sizeof(Query))
+        for at in range(count):
+            self.planner.plan(tree, <Analyser>view.analysers[at], request, self.queries + at)
+        look_up_terms(self.planner, view)
+        self.context.view, self.context.parts, self.context.deadline = view, view.parts, deadline
+        self.entered, self.matched = -1, NULL
+        return 0
+
+    cdef int end(self) except -1:
+        self.context.view = None
+        return self.planner.reset()
+
+    cdef int enter(self, int part) except -1 nogil:
+        """Returns whether the part may have matches."""
+        cdef Term* term = self.planner.terms
+        self.context.query = self.queries + self.context.parts[part].analyser
+        if self.context.query.root == NULL:
+            return False
+        if part != self.entered:
+            while term != NULL:
+                point_at(term, term.records[part])
+                term = term.next
+            self.entered, self.context.part = -1, self.context.parts + part
+            prepare(self.context, self.context.query.root)
+        self.entered, self.context.part = part, self.context.parts + part
+        return self.context.query.root.cost > 0
+
+    cdef int find_best(self, size_t wanted, bint counting, bint by_date) except -1:
+        cdef Context context = self.context
+        context.counting, context.by_date = counting, by_date
+        context.wanted = min(wanted, <size_t>context.view.documents)
+        context.hits = <Hit*>context.arena.take(context.wanted * sizeof(Hit))
+        context.total = context.size = context.need = 0
+        with nogil:
+            self.search_parts()
+            sort_hits(context)
+            if by_date:
+                self.score_hits()
+        return 0
+
+    cdef int search_parts(self) except -1 nogil:
+        cdef int part
+        for part in range(self.context.view.count):
+            if not self.enter(part):
+                continue
+            if self.context.wanted:
+                rank_segment(self.context)
+            elif self.context.counting:
+                count_matches(self.context)
+        return 0
+
+    cdef int score_hits(self) except -1 nogil:
+        cdef Hit* hit
+        cdef size_t at
+        cdef int part
+        for part in range(self.context.view.count - 1, -1, -1):
+            for at in range(self.context.size):
+                hit = self.context.hits + at
+                if <int>hit.part == part:
+                    self.enter(part)
+                    weigh_leaves(self.context)
+                    hit.score = score_document(self.context, hit.doc, NULL)
+        return 0
+
+    def best(self, size_t wanted):
+        self.find_best(wanted, False, False)
+        return [(hit.part, hit.doc, hit.score / <double>SCORE_UNIT)
+                for hit in self.context.hits[:self.context.size]]
+
+    def count(self):
+        self.find_best(0, True, False)
+        return self.context.total
+
+    def gather(self):
+        cdef View view = self.context.view
+        cdef Part* matched = <Part*>self.planner.arena.take(view.count * sizeof(Part))
+        cdef i64 total = 0
+        cdef u64* bits
+        cdef int part
+        self.context.parts = view.parts
+        with nogil:
+            for part in range(view.count):
+                bits = <u64*>self.planner.arena.zeros(
+                    (<SegmentReader>view.parts[part].reader).chunks * 8 * CHUNK_WORDS)
+                if self.enter(part):
+                    total += gather_matches(self.context, self.context.query.root, bits)
+                matched[part] = view.parts[part]
+                matched[part].visible, matched[part].everything = bits, False
+        self.matched, self.listed = matched, [None] * view.count
+        return total
+
+    cdef const u64* matches_in(self, int part) except NULL:
+        if self.matched == NULL or not 0 <= part < self.context.view.count:
+            raise ValueError("the matches of this part have not been gathered")
+        return self.matched[part].visible
+
+    def docs(self, int part):
+        cdef const u64* bits = self.matches_in(part)
+        if self.listed[part] is not None:
+            return self.listed[part]
+        cdef Buffer out = Buffer()
+        cdef u16 batch[BATCH + 64]
+        cdef int chunk, at, cursor, size
+        cdef u32* wide
+        with nogil:
+            for chunk in range((<SegmentReader>self.matched[part].reader).chunks):
+                cursor, size = 0, 1
+                while size:
+                    size = next_docs(bitmap_set(bits + chunk * CHUNK_WORDS), &cursor, BATCH, batch)
+                    wide = <u32*>out.extend(4 * size)
+                    for at in range(size):
+                        wide[at] = chunk * CHUNK_DOCS + batch[at]
+        self.listed[part] = memoryview(out).cast("I")
+        return self.listed[part]
+
+    def pass_over(self, int part, docs):
+        cdef u64* bits = <u64*>self.matches_in(part)
+        cdef const u32* listed = <const u32*>borrow(docs).data
+        cdef size_t at
+        for at in range(borrow(docs).size // 4):
+            bits[listed[at] >> 6] &= ~(<u64>1 << (listed[at] & 63))
+        self.context.parts = self.matched
+
+    def scores(self, int part, docs):
+        cdef const Part* parts = self.context.parts
+        cdef u32 doc
+        self.context.parts = self.context.view.parts
+        try:
+            self.entered = self.entered if parts == self.context.parts else -1
+            self.enter(part)
+            weigh_leaves(self.context)
+            return [score_document(self.context, doc, NULL) / <double>SCORE_UNIT for doc in docs]
+        finally:
+            self.context.parts = parts
+
+    def explain(self, int part, u32 doc):
+        self.scores(part, [])
+        cdef const Query* query = self.context.query
+        cdef i32* shares = <i32*>self.planner.arena.take(4 * (query.leaf_count + query.pair_count))
+        score_document(self.context, doc, shares)
+        parts = [
+            describe(leaf.clause) | {"weight": leaf.own_weight / <double>SCORE_UNIT}
+            for leaf in query.leaves[:query.leaf_count]
+        ] + [
+            {"kind": "closeness", "text": f"{spelling_of(pair.first)} {spelling_of(pair.second)}",
+             "weight": pair.weight / <double>SCORE_UNIT}
+            for pair in query.pairs[:query.pair_count]
+        ]
+        return [facts | {"score": shares[at] / <double>SCORE_UNIT}
+                for at, facts in enumerate(parts) if shares[at]]
+
+    def unknown_words(self):
+        cdef View view = self.context.view
+        cdef const Clause* clause
+        cdef const Term* term
+        cdef int analyser, leaf, word, part
+        cdef dict wanted = {}
+        for analyser in range(len(view.analysers)):
+            for leaf in range(self.queries[analyser].leaf_count):
+                clause = self.queries[analyser].leaves[leaf].clause
+                for word in range(0 if clause.operation >= EXPANSION else max(1, clause.count)):
+                    term = clause.children[word].term if clause.count else clause.term
+                    for part in range(view.count):
+                        if any_visible(view.parts + part, term.records[part]):
+                            break
+                    else:
+                        if term.synonym == NULL and term.field.size == 0:
+                            wanted.setdefault(spelling_of(term), set()).add(analyser)
+        # A word that is noise in one of the languages is no slip.
+        return {key for key, asked in wanted.items() if len(asked) == len(view.analysers)}

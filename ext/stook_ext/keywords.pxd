@@ -1,3 +1,0 @@
-from stook_ext.tree cimport Node
-
-cpdef Node parse(str query, bint any_word=*)
