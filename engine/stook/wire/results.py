@@ -4,10 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-
-class Group(NamedTuple):
-    value: Any
-    matches: int
+from stook.search.hits import Group
 
 
 class Hit:

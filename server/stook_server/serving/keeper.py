@@ -8,6 +8,7 @@ import threading
 
 from stook.errors import Error
 from stook_server.home import Home
+from stook_server.operations.searching import apply_settings
 from stook_server.scheduler import run_schedules
 from stook_server.serving.stamps import stamp_of
 
@@ -35,15 +36,12 @@ def run_keeper(home: Home, lifeline: int) -> None:
 
 
 def _follow_settings(home: Home, stop: threading.Event) -> None:
-    from stook_server.operations import searching
-
     applied = None
     while not stop.is_set():
         if (stamps := (stamp_of(home.settings_file), stamp_of(home.catalogs))) != applied:
             applied = stamps
             try:
-                if hasattr(searching, "apply_settings"):
-                    searching.apply_settings(home)
+                apply_settings(home)
             except (Error, OSError) as error:
                 log.warning("cannot apply stook.toml to the catalogs: %s", error)
         stop.wait(WATCH_SECONDS)

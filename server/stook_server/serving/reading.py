@@ -6,16 +6,6 @@ import stook
 from stook.wire import messages
 
 Answer = dict[str, Any]
-_LATER = ("dialect", "filter", "scope", "timezone", "sort", "refine", "fold", "group", "explain")
-_PLAIN = messages.Search(query="")
-
-
-def _options(request: messages.Count) -> dict[str, Any]:
-    return {
-        name: value
-        for name in _LATER
-        if (value := getattr(request, name, getattr(_PLAIN, name))) != getattr(_PLAIN, name)
-    }
 
 
 def search(
@@ -28,17 +18,32 @@ def search(
         offset=request.offset,
         match=request.match,
         count=request.count,
+        sort=request.sort,
+        refine=request.refine,
+        fold=request.fold,
+        dialect=request.dialect,
+        filter=request.filter,
+        scope=request.scope,
+        group=request.group,
+        explain=request.explain,
+        timezone=request.timezone,
         timeout=seconds,
-        **_options(request),
     )
-    return results.to_dict() if request.fields is None else results.to_dict(request.fields)
+    return results.to_dict(request.fields)
 
 
 def count(
     searcher: stook.Searcher, viewer: stook.Viewer, request: messages.Count, seconds: float
 ) -> int:
     return searcher.count(
-        request.query, viewer=viewer, match=request.match, timeout=seconds, **_options(request)
+        request.query,
+        viewer=viewer,
+        match=request.match,
+        dialect=request.dialect,
+        filter=request.filter,
+        scope=request.scope,
+        timezone=request.timezone,
+        timeout=seconds,
     )
 
 
