@@ -16,12 +16,14 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 import click
 
+import stook
 from bench import documents
-from bench.report import _machine, paragraph, table
+from bench.report import _machine, paragraph, table, write_between_markers
 
 BEGIN = "<!-- crawl benchmark: begin (written by `python -m bench.crawl --write`) -->"
 END = "<!-- crawl benchmark: end -->"
@@ -169,12 +171,31 @@ def unchanged(count: int, scratch: Path, runs: int) -> str:
     return f"{caption}\n\n{table(['', 'Seconds', 'Files a second', 'Over find'], rows)}"
 
 
-def write_to_docs(text: str) -> None:
-    page = PAGE.read_text("utf-8") if PAGE.exists() else "# Performance\n"
-    if BEGIN not in page:
-        page += f"\n## Crawling\n\n{BEGIN}\n{END}\n"
-    before, after = page[: page.index(BEGIN)], page[page.index(END) :]
-    PAGE.write_text(f"{before}{BEGIN}\n\n{text}\n\n{after}", "utf-8")
+def watched(saves: int, scratch: Path) -> str:
+    click.echo(f"Saving {saves} files into a watched folder", err=True)
+    folder, home = scratch / "watched", scratch / "watched-home"
+    documents.write_folder(folder, 200)
+    command = [*STOOK, "crawl", "--watch", str(folder), "--home", str(home)]
+    delays = []
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as watching:
+        try:
+            if not any(b"Watching" in line for line in watching.stderr):
+                raise click.ClickException("stook crawl --watch ended")
+            catalog = stook.Catalog.open(home / "catalogs" / "main")
+            for save in range(saves):
+                (folder / f"saved-{save % 3}.txt").write_text(f"fresh{save}")
+                began = time.perf_counter()
+                while not catalog.count(f"fresh{save}", viewer=stook.UNRESTRICTED):
+                    if time.perf_counter() - began > 60:
+                        raise click.ClickException("a saved file was not found within a minute")
+                    time.sleep(0.01)
+                delays.append(time.perf_counter() - began)
+        finally:
+            watching.terminate()
+    return paragraph(
+        f"With `stook crawl --watch`, another process finds a saved file after {median(delays):.2f} s",
+        f"(the median of {saves}; the slowest took {max(delays):.2f} s).",
+    )
 
 
 @click.command(help=__doc__.replace("\n\n", "\n\n\b\n"))
@@ -185,10 +206,11 @@ def write_to_docs(text: str) -> None:
 )
 @click.option("--mixed", "mixed_files", default=3000, help="Files to generate; 0 skips the part.")
 @click.option("--unchanged", "unchanged_files", default=200_000, help="Files; 0 skips the part.")
+@click.option("--watched", "saves", default=20, help="Files to save; 0 skips the part.")
 @click.option("--runs", type=click.IntRange(1), default=3, help="The best of these counts.")
 @click.option("--write", is_flag=True, help="Put the tables in docs/performance.md.")
 def main(
-    folder: Path | None, mixed_files: int, unchanged_files: int, runs: int, write: bool
+    folder: Path | None, mixed_files: int, unchanged_files: int, saves: int, runs: int, write: bool
 ) -> None:
     sections = [
         paragraph(
@@ -208,10 +230,12 @@ def main(
             sections.append(mixed(scratch / "mixed", f"generated: {kinds}", word, scratch, runs))
         if unchanged_files:
             sections.append(unchanged(unchanged_files, scratch, runs))
+        if saves:
+            sections.append(watched(saves, scratch))
     text = "\n\n".join(sections)
     click.echo(text)
     if write:
-        write_to_docs(text)
+        write_between_markers(PAGE, text, "Crawling", BEGIN, END)
 
 
 if __name__ == "__main__":

@@ -9,8 +9,8 @@ from pathlib import Path
 import click
 
 from bench import documents
-from bench.files import BenchError, progress, writing
-from bench.report import _machine, paragraph, table
+from bench.files import progress
+from bench.report import _machine, paragraph, table, write_between_markers
 from stook.extract import extract
 
 BEGIN = "<!-- extraction benchmark: begin (written by `python -m bench.extraction --write`) -->"
@@ -61,14 +61,7 @@ def report(groups: Mapping[str, Files], rounds: int) -> str:
 
 
 def write_to_page(page: Path, text: str) -> None:
-    old = page.read_text("utf-8") if page.exists() else "# Performance\n"
-    if BEGIN not in old:
-        old += f"\n## Extraction\n\n{BEGIN}\n{END}\n"
-    before, _, rest = old.partition(BEGIN)
-    if END not in rest:
-        raise BenchError(f"{page} needs the line {END}")
-    with writing(page) as file:
-        file.write(f"{before}{BEGIN}\n\n{text}\n\n{rest[rest.index(END) :]}".encode())
+    write_between_markers(page, text, "Extraction", BEGIN, END)
 
 
 @click.command(help=__doc__)

@@ -153,17 +153,19 @@ def for_docs(engines: dict[str, Results], panels: list[Panel], setting: str, cha
     )
 
 
-def write_between_markers(page: Path, text: str) -> None:
+def write_between_markers(
+    page: Path, text: str, heading: str = "Search", begin: str = BEGIN, end: str = END
+) -> None:
     """Replace what stands between the markers, which are appended to a page that has none."""
     old = page.read_text("utf-8") if page.exists() else "# Performance\n"
-    if BEGIN not in old and END not in old:
-        old += f"\n## Search\n\n{BEGIN}\n{END}\n"
-    before, _, rest = old.partition(BEGIN)
-    _, end, after = rest.partition(END)
-    if not end:
-        raise BenchError(f"{page} needs the line {BEGIN} and, after it, {END}")
+    if begin not in old and end not in old:
+        old += f"\n## {heading}\n\n{begin}\n{end}\n"
+    before, _, rest = old.partition(begin)
+    _, closed, after = rest.partition(end)
+    if not closed:
+        raise BenchError(f"{page} needs the line {begin} and, after it, {end}")
     with writing(page) as file:
-        file.write(f"{before}{BEGIN}\n\n{text}\n\n{END}{after}".encode())
+        file.write(f"{before}{begin}\n\n{text}\n\n{end}{after}".encode())
 
 
 def _machine() -> str:

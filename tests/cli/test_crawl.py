@@ -30,7 +30,7 @@ def test_a_target_is_remembered_and_kept_up_to_date(cli, docs, monkeypatch):
     (docs / "a.txt").unlink()
     folder(docs, {"c.txt": "stoat"})
     monkeypatch.chdir("/")
-    assert "team-docs: 1 added, 0 updated, 1 unchanged, 1 deleted" in cli("crawl").out
+    assert "team-docs: 2 found: 1 added, 0 updated, 1 unchanged; 1 deleted" in cli("crawl").out
     assert cli.found("heron OR otter OR stoat") == ["b.txt", "c.txt"]
     assert counts(cli.json("crawl", "--full")) == {"updated": 2}
 

@@ -97,7 +97,8 @@ def test_removing_a_catalog_takes_its_sources_and_state(cli, tmp_path):
     cli("crawl", folder(tmp_path / "hr", {"a.txt": "heron"}), "--catalog", "hr")
     cli("crawl", folder(tmp_path / "it", {"b.txt": "heron"}))
     assert cli.json("catalog", "remove", "hr") == {"name": "hr", "sources": ["hr"]}
-    assert os.listdir(cli.home / "catalogs") == os.listdir(cli.home / "state") == ["main"]
+    assert os.listdir(cli.home / "catalogs") == ["main"]
+    assert sorted(os.listdir(cli.home / "state")) == [".crawler", "main"]
     cli("crawl")
     assert cli.found("heron") == ["b.txt"]
 

@@ -5,13 +5,15 @@ from pathlib import Path
 from typing import get_args
 
 import pytest
+from msgspec import Struct
 
 from stook_server.home import Home
 from stook_server.settings import Settings, SettingsError
 from stook_server.settings.editor import Draft, edit_settings
-from stook_server.settings.reader import parse_settings
+from stook_server.settings.reader import kinds_in, parse_settings
 
 PATH = Path("stook.toml")
+RULE = "[[rules]]\nmatch = '*.bak'\naction = 'exclude'\n"
 SOURCE = '[sources.hr]\nstart = ["/srv/hr"]\n'
 MANUAL = (Path(__file__).parents[2] / "docs/settings.md").read_text()
 
@@ -58,6 +60,19 @@ MANUAL = (Path(__file__).parents[2] / "docs/settings.md").read_text()
         (SOURCE + "ocr = True", 3, "true and false are in lower case"),
         (SOURCE + "catalog = “hr”", 3, "straight quotes"),
         ('[sources.hr]\nstart = ["C:\\Users"]', 2, "single quotes"),
+        (RULE + RULE + 'acton = "x"', 7, "'acton' in [[rules]]; the nearest known key is 'action'"),
+        (RULE + "[[rules]]\nregex = '('\naction = 'exclude'", 4, "regex that is wrong"),
+        (RULE + "[[rules]]\nmatch = 'drafts'\naction = 'exclude'", 4, "can match nothing"),
+        (RULE + 'account = "x"', 4, "no account named 'x'"),
+        ("[rules]\nmatch = '*'", 1, "starts with [[rules]]"),
+        (SOURCE + "rules = [\n{match='*', action='follow'},\n{action='no'},\n]", 5, '"follow"'),
+        (SOURCE + "[sources.hr.schedule]\n\nfull = '61 * * * *'", 5, "not a cron schedule"),
+        (SOURCE + "schedule.timezone = 'Mars/Base'", 3, "not a time zone"),
+        ("[[mappings]]\nto = 'https://a/'", 1, "[[mappings]] needs the key 'from'"),
+        ("[[mappings]]\nfrom = '/srv/'\nto = 'javascript://x'", 3, "beginning of an address"),
+        ("[accounts.a]\nuser = 'u'\npassword = 'x'", 3, "unknown key 'password'"),
+        ("\n[accounts.a]\nuser = 'u'", 2, "password_env"),
+        ("[sources.a]\nstart = ['https://u:secret@host/']", 2, "no password"),
         (SOURCE + SOURCE, 3, "twice"),
         ('[sources.hr]\nstart = ["/a"\n\n', 2, "not valid TOML"),
     ],
@@ -201,10 +216,18 @@ def test_an_edit_goes_through_a_link_and_keeps_the_mode(cli, tmp_path):
     assert "stook.toml: no such file" in cli("status", status=1).err
 
 
+def keys_of(kind):
+    for inner in get_args(kind):
+        yield from keys_of(inner)
+    if isinstance(kind, type) and issubclass(kind, Struct):
+        for key, inner in kinds_in(kind).items():
+            nested = list(keys_of(inner))
+            yield from nested or [key]
+
+
 def test_the_manual_has_every_key_and_valid_examples():
-    for kind in Settings.__annotations__.values():
-        for key in (get_args(kind) or [kind])[-1].__struct_fields__:
-            assert f"| `{key}` |" in MANUAL
+    pages = "".join(page.read_text() for page in (Path(__file__).parents[2] / "docs").glob("*.md"))
+    assert [key for key in keys_of(Settings) if not re.search(rf"`([\w.]+\.)?{key}`", pages)] == []
     examples = re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL)
     assert examples
     assert all(parse_settings(example, PATH) != Settings() for example in examples)

@@ -11,7 +11,7 @@ import pytest
 
 import stook
 from crawl.rig import counts
-from stook.crawl import Record, job, run
+from stook.crawl import Record, folders, job
 from stook.crawl.indexer import Indexer
 from stook.extract import Command, Extraction, Limits, Options, registry
 
@@ -61,7 +61,7 @@ def zipped(members):
 @pytest.fixture(params=["as bytes", "as a descriptor"])
 def either_way(request, monkeypatch):
     if request.param == "as a descriptor":
-        monkeypatch.setattr(run, "INLINE_BYTES", 0)
+        monkeypatch.setattr(folders, "INLINE_BYTES", 0)
 
 
 def test_members_share_their_containers_access_and_fate(rig, reads, either_way):
@@ -115,7 +115,7 @@ def test_a_file_without_text_is_found_by_name_and_the_log_says_why(rig, either_w
     assert {e.message for e in events if isinstance(e, Record)} == set(logged.values())
     rig.write("box.zip", zipped({"fine.txt": "text"}))
     rig.crawl()
-    assert len(rig.log(outcome="warning")) == 2
+    assert len(rig.log(outcomes=("warning",))) == 2
 
 
 @pytest.mark.parametrize(

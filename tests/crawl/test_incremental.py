@@ -95,12 +95,12 @@ def test_f06_a_lost_mount_deletes_nothing(rig, reads, leave_empty_folder):
     away = rig.root.rename(rig.base / "away")
     if leave_empty_folder:
         (rig.root / "0").mkdir(parents=True)
-    for full in (False, True):
-        tally = rig.crawl(full=full)
+    for _ in range(2):
+        tally = rig.crawl()
         assert (tally.held, tally.deleted, tally.failed) == (20, 0, True)
         assert str(rig.root) in tally.failures[0]
         assert len(rig.find("badger", "user:ann")) == 20
-    assert rig.outcome("0/0.txt").outcome == ("held" if leave_empty_folder else "error")
+    assert rig.outcome("0/0.txt").outcome == ("held" if leave_empty_folder else "top-level-error")
 
     shutil.rmtree(rig.root, ignore_errors=True)
     away.rename(rig.root)

@@ -147,5 +147,5 @@ def test_progress_and_status(rig):
     tally = rig.crawl(listener=listener)
     assert events[-1] == Progress(source="docs", found=2, done=2, listing=False, tally=tally)
     source = status("main", rig.state)["docs"]
-    assert (source.files, source.tally, source.running, running) == (2, tally, False, {True})
-    assert source.started <= source.ended
+    assert (source.files, source.last.tally, source.running, running) == (2, tally, False, {True})
+    assert source.last.started <= source.last.ended

@@ -84,9 +84,9 @@ def test_an_outer_source_never_takes_the_new_files_of_a_restricted_one(rig):
 
 
 def test_a_source_is_told_when_its_readers_do_not_apply(rig):
-    rig.write("board/plan.txt", "buyout")
+    rig.write("plan.txt", "buyout")
     rig.crawl()
-    tally = rig.crawl(rig.root / "board", name="board", settings={"readers": ("group:board",)})
+    tally = rig.crawl(name="board", settings={"readers": ("group:board",)})
     assert counts(tally) == {"skipped": 1, "warnings": 1}
     assert "permissions that the source 'docs' gives" in rig.log(source="board")[0].message
 
@@ -170,7 +170,7 @@ def test_an_acl_that_cannot_be_read_hides_the_file(rig, monkeypatch):
         return getxattr(opened, name)
 
     monkeypatch.setattr(os, "getxattr", failing)
-    assert counts(rig.crawl()) == {"errors": 1}
+    assert counts(rig.crawl()) == {"unread": 1, "errors": 1}
     assert rig.catalog.listing(path.as_uri()).access == NOBODY
     assert rig.outcome("pay.txt").message == "input/output error"
 
@@ -211,7 +211,7 @@ def test_what_the_crawler_is_refused_is_kept_and_hidden(rig, monkeypatch):
     for name, mode in closed.items():
         (rig.root / name).chmod(mode)
     for _ in range(2):
-        assert crawl_unprivileged() == {"unchanged": 1, "errors": 4}
+        assert crawl_unprivileged() == {"unchanged": 1, "unread": 1, "errors": 4}
         assert (rig.find("salary"), rig.find("salary", "uid:0")) == (names, ["open.txt"])
     for name in ("closed/a.txt", "file.txt"):
         assert "permission denied" in rig.outcome(name).message

@@ -132,7 +132,7 @@ c.crawl(stook.Catalog.open({str(rig.catalog.path)!r}), source, pathlib.Path({str
     saved = len(rig.find("wren"))
     assert saved == 900 if stop == signal.SIGKILL else 1000 < saved < 2000
     source = status("main", rig.state)["docs"]
-    assert (source.running, source.ended) == (False, None)
+    assert (source.running, source.last.state) == (False, "interrupted")
     assert counts(rig.crawl()) == {"added": 2000 - saved, "unchanged": saved}
     assert_in_step(rig)
 

@@ -3,7 +3,16 @@
 `state` is a private folder for ledgers and locks. Catalogs with different names may share one.
 """
 
-from stook.crawl.control import cancel, crawl, forget, is_suspended, preview, resume, suspend
+from stook.crawl.control import (
+    cancel,
+    crawl,
+    forget,
+    is_suspended,
+    preview,
+    resume,
+    suspend,
+    vacate,
+)
 from stook.crawl.inquiry import history, last_outcome, log, log_counts, status
 from stook.crawl.report import (
     ERRORS,
@@ -55,4 +64,5 @@ __all__ = [
     "resume",
     "status",
     "suspend",
+    "vacate",
 ]

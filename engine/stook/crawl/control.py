@@ -7,8 +7,10 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 
+from stook.access import NOBODY
 from stook.catalog import Catalog
 from stook.crawl.journal import Journal
 from stook.crawl.ledger import open_ledger, path_in, side_file
@@ -65,6 +67,21 @@ def crawl(
                 listener=listener,
                 request=lock.request,
             )
+
+
+def vacate(catalog: Catalog, source: SourceSettings, state: Path) -> None:
+    """Delete what is `source`'s from a catalog that it does not feed.
+
+    Only documents to which wider sources among its `others` give other readers are affected.
+    """
+    from stook.crawl.addresses import roots_of
+    from stook.crawl.ownership import Territory
+
+    territory, path = Territory(source, roots_of(source.start)), path_in(state, catalog.name)
+    if path.exists():
+        with open_ledger(path) as ledger:
+            for other in territory.rivals.intersection(ledger.marks()):
+                territory.take_over(ledger, other, partial(Store, catalog, ledger, other, NOBODY))
 
 
 def preview(

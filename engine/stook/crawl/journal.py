@@ -162,7 +162,7 @@ class Journal:
         found = self._run(
             f"SELECT {_RECORD} FROM log INDEXED BY log_by_url WHERE url = ? "
             f"AND source = coalesce(?, source) AND {condition} "
-            "ORDER BY outcome = 'skipped', time DESC, outcome != 'deleted'",
+            "ORDER BY outcome = 'skipped', time DESC, outcome = 'deleted'",
             (url, source, value),
         )
         return [_record(*row) for row in found]

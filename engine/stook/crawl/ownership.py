@@ -1,10 +1,12 @@
 """Which of several overlapping sources an address belongs to."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 
 from stook.crawl.addresses import roots_of
-from stook.crawl.ledger import enclosing
+from stook.crawl.ledger import Ledger, enclosing
+from stook.crawl.lock import locked
 from stook.crawl.report import Note
 from stook.crawl.reporter import Reporter
 from stook.crawl.settings import SourceSettings
@@ -28,6 +30,7 @@ class Territory:
         announced: dict[str, tuple[list[str], str]] | None = None,
     ) -> None:
         self._source = settings.name
+        self._roots = roots
         self._all_known = settings.others is not None
         known = announced or {}
         if settings.others is not None:
@@ -60,24 +63,16 @@ class Territory:
         names = self._starts.get(self.nearest_start(url), ())
         return self._source in names and other not in names
 
+    def take_over(self, ledger: Ledger, other: str, open_store: Callable[[], Store]) -> None:
+        """Delete what the wider source `other` has of this one's. Its crawl must stop first."""
+        if other != self._source and any(self._usurped(ledger, other)):
+            with locked(ledger.path, other, ask="yield"), closing(open_store()) as theirs:
+                for url in list(self._usurped(ledger, other)):
+                    theirs.remove(url, f"it now belongs to the source {self._source!r}")
+                theirs.commit()
 
-class Ownership:
-    """Among sources with an equal right to an address, the first to claim it keeps it."""
-
-    def __init__(
-        self, roots: Sequence[str], store: Store, settings: SourceSettings, reporter: Reporter
-    ) -> None:
-        self._roots = roots
-        self._store = store
-        self._source = settings.name
-        self._reporter = reporter
-        announced = store.ledger.announce(self._source, roots, settings.readership)
-        self.territory = Territory(settings, roots, announced)
-        self._overruled: Counter[tuple[str, str]] = Counter()
-
-    def usurped(self, other: str) -> Iterator[str]:
-        """What the source `other` has, and must give up to this one."""
-        ledger, outranks = self._store.ledger, self.territory.outranks
+    def _usurped(self, ledger: Ledger, other: str) -> Iterator[str]:
+        outranks = self.outranks
         for root in self._roots:
             if (row := ledger.row(root)) and row.source == other and outranks(other, root):
                 yield root
@@ -85,6 +80,20 @@ class Ownership:
                 if outranks(other, folder):
                     rows = ledger.rows_in(folder).items()
                     yield from (u for u, row in rows if row.source == other and outranks(other, u))
+
+
+class Ownership:
+    """Among sources with an equal right to an address, the first to claim it keeps it."""
+
+    def __init__(
+        self, roots: Sequence[str], store: Store, settings: SourceSettings, reporter: Reporter
+    ) -> None:
+        self._store = store
+        self._source = settings.name
+        self._reporter = reporter
+        announced = store.ledger.announce(self._source, roots, settings.readership)
+        self.territory = Territory(settings, roots, announced)
+        self._overruled: Counter[tuple[str, str]] = Counter()
 
     def claim(self, urls: Sequence[str]) -> dict[str, str]:
         """Take what is free of `urls`. Returns the owners of the others, which count as skipped."""

@@ -48,6 +48,7 @@ class Pipeline:
         run: Run,
         reporter: Reporter,
         roots: Sequence[str],
+        state: Path,
         confirm_deletions: bool,
     ) -> None:
         self.store = store
@@ -57,7 +58,7 @@ class Pipeline:
         self.rules = replace(settings.rules, starts=tuple(roots))
         self.number, self.resumed, self.full = run.number, run.resumed, run.kind == "full"
         self.preview = store.is_preview
-        self.state = store.ledger.path.parent
+        self.state = state
         self.indexer = Indexer(store, settings, reporter)
         self.workers = self.indexer.workers
         listed = [root for root in roots if not is_linked(root)]

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AsyncExitStack, closing
+from functools import partial
 from pathlib import Path
 
 import uvloop
@@ -11,8 +12,7 @@ from msgspec.structs import replace
 from stook.crawl.addresses import roots_of
 from stook.crawl.folders import FolderWalk
 from stook.crawl.journal import Journal
-from stook.crawl.ledger import Ledger
-from stook.crawl.lock import Request, locked
+from stook.crawl.lock import Request
 from stook.crawl.pipeline import LinkWalk, Pipeline
 from stook.crawl.report import Event, Run, State, Tally
 from stook.crawl.reporter import Reporter
@@ -46,6 +46,7 @@ class Crawl:
     ) -> None:
         self._settings = settings
         self._only = only
+        self._state = state
         listed = [start for start in settings.start if not is_linked(start)]
         self._roots = roots_of(start for start in settings.start if is_linked(start))
         self._has_links = bool(self._roots) or settings.web.document_links
@@ -77,9 +78,14 @@ class Crawl:
         store.crawl = run.number
         reporter = Reporter(run, listener)
         tally = reporter.tally
-        pipeline = Pipeline(store, settings, run, reporter, self._roots, confirm_deletions)
+        pipeline = Pipeline(
+            store, settings, run, reporter, self._roots, self._state, confirm_deletions
+        )
         with closing(pipeline.indexer):
-            _take_over(pipeline, store.ledger)
+            for other in store.ledger.marks():  # before anything else can go wrong
+                pipeline.ownership.territory.take_over(
+                    store.ledger, other, partial(store.of, other)
+                )
             if self._only is None and settings.notifications_only:
                 self._only = store.ledger.addresses(settings.name)
             try:
@@ -155,15 +161,3 @@ async def _keep_time(pipeline: Pipeline, request: Callable[[], Request | None]) 
         if asked := request():
             raise _Stop(asked)
         pipeline.commit_if_due()
-
-
-def _take_over(pipeline: Pipeline, ledger: Ledger) -> None:
-    """Delete what wider sources have of this one's, before anything else can go wrong."""
-    store, usurped = pipeline.store, pipeline.ownership.usurped
-    reason = f"it now belongs to the source {store.source!r}"
-    for other in ledger.marks():
-        if other != store.source and any(usurped(other)):
-            with locked(ledger.path, other, ask="yield"), closing(store.of(other)) as theirs:
-                for url in list(usurped(other)):
-                    theirs.remove(url, reason)
-                theirs.commit()

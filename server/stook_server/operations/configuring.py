@@ -84,7 +84,9 @@ def _rules(settings: Settings, name: str) -> Rules:
         for number, rule in enumerate(settings.rules, 1)
         if rule.sources is None or name in rule.sources
     ]
-    return Rules(**stated(table, *Rules.__struct_fields__) | {"rules": (*own, *shared)})
+    values = stated(table, *Rules.__struct_fields__)
+    values["rules"] = (*own, *shared)
+    return Rules(**values)
 
 
 def _web(home: Home, settings: Settings, table: SourceTable) -> WebSettings:

@@ -105,6 +105,13 @@ def _crawl(
     only: Sequence[str] | None = None,
 ) -> crawl.Tally:
     source, target = source_settings(home, settings, name), settings.sources[name].catalog
+    for other in {settings.sources[each.name].catalog for each in source.others or ()} - {target}:
+        with home.using(other):
+            try:
+                wider = stook.Catalog.open(home.catalogs / other)
+            except stook.CatalogError:
+                continue  # it shows nothing to anyone
+            crawl.vacate(wider, source, home.state_of(other))
     with writing_to(home, target, create=True) as catalog:
         return crawl.crawl(
             catalog,

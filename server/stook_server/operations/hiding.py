@@ -71,12 +71,13 @@ def _entries(home: Home, target: str, prefix: bool, catalogs: list[stook.Catalog
         raise UsageError("a star can stand only at the end; an `exclude` rule takes any pattern")
     entries = []
     for url in forms_of(home, target, catalogs):
-        if url.startswith("file:") and "#" not in url:
-            # The folder /srv/hr must not take /srv/hr-public along.
-            if target.endswith("/") or (not prefix and os.path.isdir(path_from(url + "/"))):
-                entries.append(Hidden(url.removesuffix("/") + "/", True))
-                continue
-        entries.append(Hidden(url, prefix))
+        is_file = url.startswith("file:") and "#" not in url
+        if is_file and (
+            target.endswith("/") or (not prefix and os.path.isdir(path_from(url + "/")))
+        ):
+            entries.append(Hidden(url.removesuffix("/") + "/", True))  # not /srv/hr-public too
+        else:
+            entries.append(Hidden(url, prefix))
     return list(dict.fromkeys(entries))
 
 

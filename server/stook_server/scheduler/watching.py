@@ -71,7 +71,12 @@ class Watcher(threading.Thread):
 
     def run(self) -> None:
         try:
-            self._watch()
+            while not self._closing.is_set():
+                try:
+                    self._watch(self._catch_up or self.ready.is_set())
+                except RuntimeError as error:
+                    if "decode" not in str(error):  # it gives up at a name that is not text
+                        raise
         except (OSError, RuntimeError, Error) as error:
             self.failed = True
             hint = "; raise fs.inotify.max_user_watches" if "limit" in str(error) else ""
@@ -79,7 +84,7 @@ class Watcher(threading.Thread):
         finally:
             self.ready.set()
 
-    def _watch(self) -> None:
+    def _watch(self, catch_up: bool) -> None:
         roots = [root for root in self.source.roots if root.startswith("file:")]
         for changes in watchfiles.watch(
             *self.folders,
@@ -94,7 +99,8 @@ class Watcher(threading.Thread):
             ignore_permission_denied=True,
         ):
             paths = {path for _, path in changes}
-            everything = len(paths) > MOST_CHANGES or (self._catch_up and not self.ready.is_set())
+            everything = len(paths) > MOST_CHANGES or catch_up
+            catch_up = False
             self.ready.set()
             if urls := roots if everything else self._wanted(paths):
                 notifications.enqueue(self._home, ((self.source.name, url) for url in urls))
@@ -103,8 +109,6 @@ class Watcher(threading.Thread):
     def _wanted(self, paths: Iterable[str]) -> list[str]:
         urls = []
         for path in paths:
-            if "\ufffd" in path:  # stands for bytes that are not text
-                path = os.path.dirname(path.partition("\ufffd")[0])
             url = normalise(path, follow=False)
             if (
                 not (path_from(url + "/")).startswith(self._own)
