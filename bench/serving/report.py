@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from bench.files import BenchError, writing
-from bench.report import table
+from bench.report import table, write_between_markers
 from bench.serving.contenders import SHAPES
 from bench.serving.load import Rate
 from bench.workload.permissions import NO_USER
@@ -39,12 +38,4 @@ def rates_table(rates: Rates) -> str:
 
 
 def write(page: Path, text: str) -> None:
-    old = page.read_text("utf-8") if page.exists() else "# Performance\n"
-    if BEGIN not in old and END not in old:
-        old += f"\n## Serving\n\n{BEGIN}\n{END}\n"
-    before, _, rest = old.partition(BEGIN)
-    _, end, after = rest.partition(END)
-    if not end:
-        raise BenchError(f"{page} needs the line {BEGIN} and, after it, {END}")
-    with writing(page) as file:
-        file.write(f"{before}{BEGIN}\n\n{text}\n\n{END}{after}".encode())
+    write_between_markers(page, text, "Serving", BEGIN, END)
