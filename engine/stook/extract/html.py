@@ -4,13 +4,11 @@ import re
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
+from stook.document import ASIDE
 from stook.extract import hyperlinks
 from stook.extract.content import Content
 from stook.extract.decoding import decode
 from stook.extract.reading import Reading
-
-MARGIN_MARK = "\x1e"
-"""A line of its own between a page's text and that of its navigation and footers."""
 
 _UNSEEN = ["head", "title", "script", "style", "template", "noembed", "noframes", "iframe"]
 _UNSEEN += ["datalist", "rp", "xml"]
@@ -65,7 +63,7 @@ def read_page(markup: str, out: Reading) -> None:
     _drop_unseen(tree)
     margins = _cut_margins(tree)
     text = _lines(tree.text())
-    out.write(f"{text}\n{MARGIN_MARK}\n{margins}" if text and margins else text or margins)
+    out.write(text + ASIDE + margins if text and margins else text or margins)
     if links:
         links.sign_in = hyperlinks.asks_to_sign_in(tree, str(out.properties.get("title", "")))
 

@@ -153,7 +153,7 @@ class Fetcher:
                 cap=self._cap,
             )
             headers = _headers(response)
-            if response.status != 304 or not (old and old.headers):
+            if response.status != 304 or not (old and old.headers and old.validators):
                 break
             if not headers.robots or headers.robots == old.headers.robots:
                 journey.page = old

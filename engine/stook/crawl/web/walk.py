@@ -129,8 +129,9 @@ class Walk:
             for origin in {origin_of(moves.get(start, start)) for start in self._scope.starts}:
                 frontier.put(f"{origin}/robots.txt", Errand.ROBOTS, Way(0, 0, ANYWHERE))
         way = self._intake.further(Way(0, 0, Zone.LOOPBACK))
+        gone = {each.url for each in self._pipeline.missing}
         for url in frontier.unmet_pages() if self._web.document_links else ():
-            if not url.startswith(SCHEMES) and self._pipeline.has(url):
+            if not url.startswith(SCHEMES) and url not in gone and self._pipeline.has(url):
                 page = frontier.page(url)
                 self._intake.offer(page.links + page.forwards if page else (), way, None)
         frontier.note("opened", "yes")

@@ -1,6 +1,8 @@
 """Sends an account's requests: with its token or cookies, or answering a server's challenges."""
 
+import asyncio
 import base64
+import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Mapping
@@ -26,10 +28,11 @@ _QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"')
 class _Origin:
     def __init__(self) -> None:
         self.scheme: str | None = None
+        """The one with which the password has worked."""
+        self.trial = asyncio.Lock()
         self.has_cookies = False
         self.digest: aiohttp.DigestAuthMiddleware | None = None
         self.idle_lanes: list[aiohttp.ClientSession] = []
-        self.has_worked = False
         self.refusals = 0
 
 
@@ -60,24 +63,27 @@ class Signer:
     async def _with_password(
         self, origin: _Origin, method: str, url: str, headers: Mapping[str, str], body: bytes | None
     ) -> ClientResponse:
-        name = self._credentials.name
-        if origin.refusals >= MOST_REFUSALS and not origin.has_worked:
-            message = f"the server has refused the account {name!r} {MOST_REFUSALS} times with 401"
-            raise Trouble(message, "check its user and password", Cause.REFUSED)
-        scheme = origin.scheme or ("basic" if self._kind == "basic" else None)
-        answer = await self._answer(scheme, origin, method, url, headers, body)
-        if answer.status == 401:
-            offered = _offered(answer)
+        """Until the password has worked, it is sent only when asked for, one request at a time."""
+        scheme = "basic" if self._kind == "basic" else origin.scheme
+        if origin.scheme or not scheme:
+            answer = await self._answer(scheme, origin, method, url, headers, body)
             known = _SCHEMES.get(self._kind, (self._kind,))
+            offered = _offered(answer) if answer.status == 401 else ()
             best = next((each for each in known if each in offered), scheme)
-            if best != scheme:
-                answer.release()
-                origin.scheme = scheme = best
-                answer = await self._answer(scheme, origin, method, url, headers, body)
-        if scheme:
+            if best == scheme:
+                return answer
+            answer.release()
+            scheme = best
+        async with origin.trial:
+            if origin.refusals >= MOST_REFUSALS and not origin.scheme:
+                name = self._credentials.name
+                message = f"the server has refused the account {name!r} {MOST_REFUSALS} times"
+                raise Trouble(message, "check its user and password", Cause.REFUSED)
+            answer = await self._answer(scheme, origin, method, url, headers, body)
             origin.refusals += answer.status == 401
-            origin.has_worked |= answer.status < 400
-        return answer
+            if answer.status < 400:
+                origin.scheme = scheme
+            return answer
 
     async def _answer(
         self,
@@ -197,8 +203,6 @@ async def _drain(answer: ClientResponse) -> None:
 
 def _end_point(certificate: bytes) -> bytes:
     """RFC 5929's channel binding, which IIS asks for under Extended Protection."""
-    import hashlib
-
     from cryptography import x509
 
     algorithm = x509.load_der_x509_certificate(certificate).signature_hash_algorithm

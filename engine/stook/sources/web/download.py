@@ -1,12 +1,14 @@
 """Reads an answer's body within the limits."""
 
 import io
+import string
 import tempfile
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
+from urllib.parse import quote
 
 import msgspec
 from aiohttp import ClientResponse
@@ -42,7 +44,9 @@ class Response(msgspec.Struct):
     @property
     def location(self) -> str | None:
         """Where it redirects to."""
-        return self.headers.get("Location") if self.status in (301, 302, 303, 307, 308) else None
+        if self.status not in (301, 302, 303, 307, 308) or "Location" not in self.headers:
+            return None
+        return quote(self.headers["Location"], string.punctuation, errors="surrogateescape")
 
     @property
     def is_page(self) -> bool:

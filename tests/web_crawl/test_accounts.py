@@ -1,0 +1,302 @@
+"""Each kind of account, and where its secret may go."""
+
+import base64
+import hashlib
+import secrets
+import ssl
+
+import aiohttp
+import pytest
+import spnego
+import trustme
+from aiohttp import web
+from spnego.channel_bindings import GssChannelBindings
+
+import stook
+from stook.crawl import Rule
+from stook.errors import UsageError
+from stook.sources.web import Account, Network
+from stook.sources.web.credentials import Credentials
+from web_crawl.servers import answer, page, redirect
+
+SECRET = "k=hunter2-Pw1"
+BASIC = "Basic " + base64.b64encode(f"crawler:{SECRET}".encode()).decode()
+READERS = ("group:staff",)
+PAGES = {"/": page("front", "a", "b"), "/a": page("heron"), "/b": page("heron")}
+
+
+@pytest.fixture(autouse=True)
+def secret(monkeypatch):
+    monkeypatch.setenv("SECRET", SECRET)
+
+
+def account(kind="password", **more):
+    return Account(
+        **{"name": "it", "kind": kind, "user": "crawler", "password_env": "SECRET"} | more
+    )
+
+
+def signed_in(kind="password", **more):
+    return {"readers": READERS, "account": "it", "accounts": (account(kind, **more),)}
+
+
+def content(request, pages=PAGES):
+    return (
+        answer(pages[request.path])(request) if request.path in pages else web.Response(status=404)
+    )
+
+
+def demanding(header, value, pages=PAGES):
+    def handle(request):
+        if request.headers.get(header) == value:
+            return content(request, pages)
+        return web.Response(
+            status=401, headers={"WWW-Authenticate": 'Other a="b, NTLM", Basic realm="x"'}
+        )
+
+    return handle
+
+
+KINDS = [
+    ("password", "Authorization", BASIC),
+    ("basic", "Authorization", BASIC),
+    ("bearer", "Authorization", f"Bearer {SECRET}"),
+    ("cookie", "Cookie", SECRET),
+]
+
+
+@pytest.mark.parametrize(("kind", "header", "value"), KINDS)
+def test_a_secret_goes_only_to_its_origin(serve, crawler, kind, header, value):
+    other = serve({"/robots.txt": "#", "*": demanding("Never", "given")})
+    pages = PAGES | {"/b": page("heron", f"{other.url}/link", "away")}
+    site = serve({"/away": redirect(f"{other.url}/redirect"), "*": demanding(header, value, pages)})
+    crawler(site.url, reach="free", **signed_in(kind))
+    assert crawler.hits("heron") == ["/a", "/b"]
+    assert crawler.hits("heron", stook.Viewer(["user:outsider"])) == []
+    assert {"/link", "/redirect"} <= set(other.paths)
+    assert not any(header in asked.headers for asked in other.asked)
+    stored = b"".join(path.read_bytes() for path in crawler.state.rglob("*") if path.is_file())
+    assert b"hunter2" not in stored
+    assert BASIC.encode() not in stored
+
+
+@pytest.mark.parametrize(
+    ("hosts", "covered"),
+    [((), [0]), (("*.example.org",), [0, 1, 2]), (("other.example.org",), [2])],
+)
+def test_which_addresses_an_account_covers(hosts, covered):
+    urls = [
+        "https://www.example.org/a",
+        "https://www.example.org:8443/",
+        "https://other.example.org/",
+        "http://www.example.org/",
+        "https://www.example.org.example.com/",
+        "https://example.com/www.example.org",
+    ]
+    credentials = Credentials(account(hosts=hosts), ["https://www.example.org/docs/"])
+    assert [place for place, url in enumerate(urls) if credentials.cover(url)] == covered
+
+
+def test_an_account_needs_readers_and_its_secret(serve, crawler, monkeypatch):
+    site = serve(PAGES)
+    with pytest.raises(UsageError, match="readers"):
+        crawler(site.url, **signed_in() | {"readers": None})
+    with pytest.raises(UsageError, match="readers"):
+        crawler(site.url, accounts=(account(),), rules=[Rule(match="*/a", account="it")])
+    monkeypatch.delenv("SECRET")
+    with pytest.raises(UsageError, match="SECRET"):
+        crawler(site.url, **signed_in())
+    assert site.asked == []
+
+
+def test_taking_away_the_account_and_readers_exposes_nothing(serve, crawler):
+    site = serve({"*": demanding("Authorization", BASIC)})
+    crawler(site.url, **signed_in())
+    site.stop()
+    crawler(site.url)
+    assert (len(crawler.paths), crawler.hits("heron")) == (3, [])
+
+
+def test_a_rule_has_its_own_account(serve, crawler, tmp_path):
+    (tmp_path / "token").write_text("\ufefftoken\r\n")
+    own = Account(name="own", kind="bearer", password_file=str(tmp_path / "token"))
+    routes = {
+        "/a": demanding("Authorization", "Bearer token"),
+        "*": demanding("Authorization", BASIC),
+    }
+    settings = signed_in() | {"accounts": (account(), own)}
+    crawler(serve(routes).url, rules=[Rule(match="*/a", account="own")], **settings)
+    assert crawler.hits("heron") == ["/a", "/b"]
+
+
+def test_a_digest_account_never_sends_its_password(serve, crawler):
+    site = serve({"*": demanding("Authorization", BASIC)})
+    assert crawler(site.url, **signed_in("digest")).failed
+    assert not any("Authorization" in asked.headers for asked in site.asked)
+
+
+def test_a_password_that_stops_working_is_not_tried_on_every_page(serve, crawler, monkeypatch):
+    pages = {f"/{number}": page("heron") for number in range(200)}
+    site = serve({"*": demanding("Authorization", BASIC, pages | {"/": page("", *pages)})})
+    crawler(site.url, **signed_in())
+    monkeypatch.setenv("SECRET", "stale")
+    site.asked.clear()
+    assert crawler.again().failed
+    assert sum("Authorization" in asked.headers for asked in site.asked) <= 5
+    assert (len(crawler.paths), crawler.hits("heron")) == (201, [])
+
+
+@pytest.fixture(scope="module")
+def authority():
+    return trustme.CA()
+
+
+@pytest.fixture
+def tls(authority, tmp_path):
+    """A server's context, the settings that trust it, and its certificate's fingerprint."""
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    certificate = authority.issue_cert("127.0.0.1")
+    certificate.configure_cert(context)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    der = ssl.PEM_cert_to_DER_cert(certificate.cert_chain_pems[0].bytes().decode())
+    return context, Network(ca_bundle=str(tmp_path / "ca.pem")), hashlib.sha256(der)
+
+
+@pytest.mark.parametrize(("kind", "scheme"), [("ntlm", "NTLM"), ("password", "Negotiate")])
+def test_ntlm_signs_in_each_connection(serve, crawler, tls, tmp_path, monkeypatch, kind, scheme):
+    (tmp_path / "users").write_text(f"CORP:crawler:{SECRET}\n")
+    monkeypatch.setenv("NTLM_USER_FILE", str(tmp_path / "users"))
+    context, network, fingerprint = tls
+    bindings = GssChannelBindings(application_data=b"tls-server-end-point:" + fingerprint.digest())
+    pages = {f"/{number}": page("heron") for number in range(40)}
+    exchanges = {}
+
+    def handle(request):
+        exchange, challenge = exchanges.get(request.transport), scheme
+        if token := request.headers.get("Authorization", "").removeprefix(scheme):
+            exchange = exchanges[request.transport] = exchange or spnego.server(
+                protocol="ntlm", channel_bindings=bindings, options=spnego.NegotiateOptions.use_ntlm
+            )
+            challenge += (
+                " " + base64.b64encode(exchange.step(base64.b64decode(token)) or b"").decode()
+            )
+        if exchange and exchange.complete:
+            return content(request, pages | {"/": page("", *pages)})
+        offers = [("WWW-Authenticate", "Basic realm=x"), ("WWW-Authenticate", challenge)]
+        return web.Response(status=401, text="refused " * 20_000, headers=offers)
+
+    site = serve({"*": handle}, tls=context)
+    crawler(site.url, network=network, **signed_in(kind, user="CORP\\crawler"))
+    assert len(crawler.hits("heron")) == 40
+    assert len(exchanges) < 20
+
+
+def test_certificates_are_verified_unless_the_host_is_excepted(serve, crawler, tls):
+    context, trusting, fingerprint = tls
+    site = serve(PAGES, tls=context)
+
+    def failures(*exceptions):
+        return crawler(site.url, network=Network(certificate_exceptions=exceptions)).failures
+
+    assert "not trusted" in failures()[0]
+    assert "not trusted" in failures("other.test")[0]
+    assert "pinned" in failures(f"127.0.0.1={'0' * 64}")[0]
+    assert site.asked == []
+    assert failures("127.0.0.1") == failures(f"127.0.0.1={fingerprint.hexdigest()}") == []
+    assert not crawler(site.url, network=trusting).failed
+    with pytest.raises(UsageError, match="ca_bundle"):
+        crawler(site.url, network=Network(ca_bundle="/no/such/file"))
+
+
+def test_a_client_certificate(serve, crawler, tls, authority, tmp_path):
+    context, network, _ = tls
+    context.verify_mode = ssl.CERT_REQUIRED
+    authority.configure_trust(context)
+    site, own = serve(PAGES, tls=context), tmp_path / "own.pem"
+    assert crawler(site.url, network=network).failed
+    authority.issue_cert("crawler").private_key_and_cert_chain_pem.write_to_path(own)
+    crawler(site.url, network=network, **signed_in("certificate", certificate_file=str(own)))
+    assert crawler.hits("heron") == ["/a", "/b"]
+
+
+class Portal:
+    """A site with a login form, whose sessions last for `life` pages."""
+
+    def __init__(self, life=99, action="check"):
+        self.life, self.action = life, action
+        self.sessions = {}
+        self.posts = 0
+        self.routes = {"/entry/form": self.form, "/entry/check": self.check, "*": self.guarded}
+        self.pages = PAGES | {"/a": page("heron", "/logout", "c"), "/c": page("heron")}
+
+    def form(self, request):
+        fields = (
+            "<input type=hidden name=csrf value=7><input name=who><input type=password name=pw>"
+        )
+        form = f"<form action='{self.action}'>{fields}<input type=checkbox name=stay></form>"
+        return answer(f"<form><input name=q></form>{form}", Set_Cookie="csrf=7")(request)
+
+    async def check(self, request):
+        self.posts += 1
+        wanted = {"csrf": request.cookies["csrf"], "who": "crawler", "pw": SECRET}
+        if dict(await request.post()) != wanted:
+            return self.form(request)
+        self.sessions[session := secrets.token_hex()] = self.life
+        return answer(status=303, Location="/done", Set_Cookie=f"id={session}; Path=/")(request)
+
+    def guarded(self, request):
+        session = request.cookies.get("id")
+        if self.sessions.get(session, 0) < 1:
+            return redirect(f"/entry/form?next={request.path}")(request)
+        self.sessions[session] -= request.path in self.pages
+        return content(request, self.pages | {"/done": "done"})
+
+
+@pytest.mark.parametrize("life", [99, 2])
+def test_a_form_login_is_renewed_when_the_session_ends(serve, crawler, life):
+    portal = Portal(life)
+    site = serve(portal.routes)
+    tally = crawler(site.url, **signed_in("form", login_url=f"{site.url}/entry/form"))
+    assert (tally.errors, crawler.hits("heron")) == (0, ["/a", "/b", "/c"])
+    assert (portal.posts > 1) == (life == 2)
+    assert "/logout" not in site.paths
+
+
+def test_a_refused_form_login_is_tried_once_and_loses_nothing(serve, crawler, monkeypatch):
+    portal = Portal()
+    site = serve(portal.routes)
+    crawler(site.url, **signed_in("form", login_url=f"{site.url}/entry/form"))
+    monkeypatch.setenv("SECRET", "stale")
+    assert "sign-in failed" in crawler.again().failures[0]
+    assert (portal.posts, crawler.hits("heron")) == (2, ["/a", "/b", "/c"])
+
+
+def test_a_form_cannot_send_the_password_elsewhere(serve, crawler):
+    other = serve({})
+    site = serve(Portal(action=other.url).routes)
+    assert crawler(site.url, **signed_in("form", login_url=f"{site.url}/entry/form")).failed
+    assert other.asked == []
+
+
+def test_a_proxy_and_the_crawler_s_name(serve, crawler, monkeypatch):
+    site = serve(PAGES)
+
+    async def forward(request):
+        if request.headers.get("Proxy-Authorization") != BASIC:
+            return web.Response(status=407)
+        async with aiohttp.request("GET", site.url + request.path) as response:
+            return answer(await response.read(), response.status)(request)
+
+    proxy = serve({"*": forward})
+    monkeypatch.setenv("http_proxy", proxy.url)
+    crawler(site.url, network=Network(contact="search@example.org"))
+    crawler(site.url, network=Network(proxy=proxy.url, no_proxy=("127.*",), user_agent="Own/1"))
+    assert proxy.asked == []
+    first, last = site.asked[0].headers, site.asked[-1].headers
+    assert first["User-Agent"].startswith("stook/")
+    assert first["User-Agent"].endswith(f"(+{first['From']})")
+    assert last["User-Agent"] == "Own/1"
+    assert "407" in crawler(site.url, network=Network(proxy=proxy.url)).failures[0]
+    network = Network(proxy=proxy.url, proxy_user="crawler", proxy_password_env="SECRET")
+    assert not crawler(site.url, network=network).failed
+    assert f"{site.url}/a" in proxy.paths
