@@ -8,7 +8,6 @@ import click
 
 from stook_server.cli.options import command_for, home_option, json_option, open_home
 from stook_server.cli.terminal import Styled, counted, local_time, say, say_json
-from stook_server.names import DEFAULT_CATALOG
 
 if TYPE_CHECKING:
     from stook_server.inbox import Message
@@ -52,7 +51,7 @@ def _show(message: Message) -> None:
 
 @inbox.command()
 @click.argument("number", type=int)
-@click.option("--catalog", metavar="NAME", default=DEFAULT_CATALOG, help="Default: main.")
+@click.option("--catalog", metavar="NAME", help="Default: main.")
 @click.option(
     "--readers",
     metavar="PRINCIPAL",
@@ -63,7 +62,7 @@ def _show(message: Message) -> None:
 @json_option
 @home_option
 def approve(
-    number: int, catalog: str, readers: tuple[str, ...], reply: str | None, as_json: bool
+    number: int, catalog: str | None, readers: tuple[str, ...], reply: str | None, as_json: bool
 ) -> None:
     """Make a registered address a source."""
     from stook_server.operations.inbox import approve

@@ -9,32 +9,43 @@ from stook.errors import UsageError
 from stook_server.home import Home
 from stook_server.inbox import Inbox, Message, crawlable_address
 from stook_server.names import DEFAULT_CATALOG, check_name, name_for
+from stook_server.operations.coverage import coverages
 from stook_server.settings.editor import edit_settings
+
+NIGHTLY = "0 2 * * *"
 
 
 def approve(
     home: Home,
     number: int,
     *,
-    catalog: str = DEFAULT_CATALOG,
+    catalog: str | None = None,
     readers: Sequence[str] = (),
     reply: str | None = None,
 ) -> Message:
-    """Makes the address a source. It has no account, so it gets no more than any visitor would."""
+    """Makes the address a source that has no account and is crawled nightly.
+
+    An address that a source covers already stays with it: a new one could undo its `readers`.
+    """
     inbox = Inbox(home)
     address = crawlable_address(_registration(inbox, number).address or "")
-    table: dict[str, object] = {"catalog": check_name(catalog, "catalog"), "start": [address]}
-    wanted = tuple(map(principal, readers)) or None
-    if wanted:
-        table["readers"] = list(wanted)
+    feeds = DEFAULT_CATALOG if catalog is None else check_name(catalog, "catalog")
+    table = {"catalog": feeds, "start": [address], "schedule": {"incremental": NIGHTLY}}
+    if wanted := sorted(map(principal, readers)):
+        table["readers"] = wanted
     with edit_settings(home) as draft:
         sources = draft.settings.sources
-        same = (n for n, s in sources.items() if s.catalog == catalog and address in s.start)
-        if (name := next(same, None)) is None:
+        covering = (each.name for each in coverages(home, draft.settings) if each.reaches(address))
+        if (name := next(covering, None)) is None:
             name = name_for(PurePosixPath(_site_of(address)), sources)
             draft.add("sources", {name: table})
-        elif wanted and wanted != tuple(map(principal, sources[name].readers or ())):
-            raise UsageError(f"the source {name!r} crawls {address} already, for other readers")
+        elif catalog not in (None, sources[name].catalog) or (
+            wanted and wanted != sorted(map(principal, sources[name].readers or ()))
+        ):
+            raise UsageError(
+                f"the source {name!r} covers {address} already, for another catalog or other "
+                "readers; approve it without them, or change that source"
+            )
     return inbox.settle(number, "approved", name, reply)
 
 

@@ -12,8 +12,9 @@ from starlette.types import Receive, Scope, Send
 import stook
 from stook.sources import Item
 from stook.sources.local import LocalSource
+from stook_server.home import Home
 from stook_server.identity import Caller
-from stook_server.operations.sources import start_addresses
+from stook_server.operations.configuring import never_crawled, start_addresses
 from stook_server.serving.service import Service
 from stook_server.settings import Settings, SourceTable
 from stook_server.web.api.operations import Download
@@ -50,7 +51,7 @@ async def download(service: Service, caller: Caller, request: Download) -> Respo
 
     if (original := await service.read("preview", find, caller, request)) is None:
         raise NotFoundError
-    source = await service.run(_source_of, service, original)
+    source = await service.run(_source_of, service.home, settings, original)
     try:
         # Below a limit of -1 nothing is read yet: the file comes open, with its permissions.
         (item,) = await source.fetch([original.address], limit=-1)
@@ -58,7 +59,7 @@ async def download(service: Service, caller: Caller, request: Download) -> Respo
             raise NotFoundError
         readers = original.source.readers
         access = item.inherited & item.own if readers is None else stook.Access.of(allow=readers)
-        if not _admits(access, service.viewer_for(caller, request.viewer)):
+        if not access.admits(service.viewer_for(caller, request.viewer)):
             raise NotFoundError
         return _Attachment(service, source, item)
     except BaseException:
@@ -66,10 +67,10 @@ async def download(service: Service, caller: Caller, request: Download) -> Respo
         raise
 
 
-def _source_of(service: Service, original: Original) -> LocalSource:
-    home, table = service.home, original.source
+def _source_of(home: Home, settings: Settings, original: Original) -> LocalSource:
+    table = original.source
     starts = [s for s in start_addresses(home, table) if s.lower().startswith(("/", "file:"))]
-    never = [home.path, home.settings_file, *home.catalog_folders()]
+    never = never_crawled(home, settings)
     try:
         source = LocalSource(starts, never, has_readers=table.readers is not None)
     except (stook.UsageError, OSError):
@@ -77,13 +78,6 @@ def _source_of(service: Service, original: Original) -> LocalSource:
     if not any(f"{original.address}/".startswith(f"{start}/") for start in source.starts):
         raise NotFoundError
     return source
-
-
-def _admits(access: stook.Access, viewer: stook.Viewer) -> bool:
-    held = viewer.principals
-    return viewer == stook.UNRESTRICTED or all(
-        next((allow for allow, name in gate if name in held), False) for gate in access.gates
-    )
 
 
 class _Attachment(StreamingResponse):

@@ -25,6 +25,7 @@ class Hit(Struct):
     container: str | None = None
     copies: list[str] = []
     group: tuple[Any, int] | None = None
+    explanation: list[dict[str, Any]] = []
 
 
 class Answer(Struct):

@@ -78,10 +78,10 @@ class Asked(Struct, frozen=True, kw_only=True):
     def values_of(self, name: str) -> list[str]:
         return [value for refined, value in self.refinements if refined == name]
 
-    def filter(self) -> str | None:
+    def filter(self, zone: str) -> str | None:
         """Values of one property are alternatives. All the properties must match."""
         clauses = (
-            " OR ".join(_restriction(name, value) for _, value in chosen)
+            " OR ".join(_restriction(name, value, zone) for _, value in chosen)
             for name, chosen in groupby(self.refinements, itemgetter(0))
         )
         return " AND ".join(f"({clause})" for clause in clauses) or None
@@ -141,9 +141,7 @@ def whole_number(parameters: QueryParams, name: str, least: int, most: int) -> i
     return int(text)
 
 
-def _restriction(name: str, value: str) -> str:
+def _restriction(name: str, value: str, zone: str) -> str:
     if name == DATE and value in INTERVALS:
         return f'{DATE}="{value}"'
-    if name == DATE and len(value) == len("2026-03"):
-        name = f"{DATE}:month"
-    return stook.restriction(name, value)
+    return stook.restriction(name, value, zone)

@@ -12,7 +12,7 @@ from stook.address import file_name
 from stook_server.web.downloads import original_of
 from stook_server.web.pages import locations
 from stook_server.web.pages.asked import Asked, link_to
-from stook_server.web.pages.labels import value_label
+from stook_server.web.pages.labels import as_text, value_label
 from stook_server.web.pages.visit import Visit
 
 LONGEST_TITLE = 200
@@ -55,7 +55,7 @@ class Cards:
 
     def of(self, hit: stook.Hit, asked: Asked) -> Card:
         url, title = hit.url, locations.shown(hit.title)
-        own = [("url", hit.address), ("in", hit.catalog)]
+        own = [("url", url), ("in", hit.catalog)]
         original = original_of(self._service, self._settings, hit)
         facts = [
             locations.shown(hit.author or ""),
@@ -88,8 +88,8 @@ class Cards:
         value, count = hit.group
         if value is None:
             return Choice(self._words("results.no_value"), "", count=count)
-        link = asked.refined(asked.group, str(value)).link(group="")
-        return Choice(value_label(self._words, asked.group, str(value)), link, count=count)
+        link = asked.refined(asked.group, as_text(value)).link(group="")
+        return Choice(value_label(self._words, asked.group, as_text(value)), link, count=count)
 
 
 def _copy(url: str, asked: Asked) -> Choice:

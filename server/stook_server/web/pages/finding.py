@@ -12,10 +12,12 @@ import stook
 from stook.errors import DeadlineError, QueryError
 from stook_server.web.pages.asked import DATE, INTERVALS, PAGE_SIZE, Asked
 from stook_server.web.pages.cards import Card
+from stook_server.web.pages.labels import as_text
 
 PAGES_AHEAD = 5
 SHOWN_INSTEAD = 5
-MONTHS = f"{DATE}:month"
+MOST_REFINERS = 14
+CATALOG = "catalog"
 
 Counts = list[tuple[str, int]]
 Way = Literal["unfiltered", "corrected", "any_word"]
@@ -54,7 +56,7 @@ class Finder:
     def __init__(
         self,
         searcher: stook.Searcher,
-        everywhere: stook.Searcher,
+        everywhere: stook.Searcher | None,
         viewer: stook.Viewer,
         zone: str,
         seconds: float,
@@ -68,31 +70,34 @@ class Finder:
     def find(self, asked: Asked) -> Found:
         if asked.like:
             return self._similar(asked)
-        names = [name for name in self._searcher.refinable if name != DATE]
+        refinable = self._searcher.refinable[:MOST_REFINERS]
+        names = [CATALOG, *sorted(refinable, key=lambda name: name not in ("filetype", DATE))]
         try:
             results = self._search(
-                asked, PAGE_SIZE * PAGES_AHEAD + 1, refine=[DATE, *names], **_order(asked)
+                asked, PAGE_SIZE * PAGES_AHEAD + 1, refine=list(map(_whole, names)), **_order(asked)
             )
         except QueryError as error:
             return Found(fault=error)
         found = self._page_of(results, asked)
-        found.suggestion = results.suggestion if asked.query and asked.page == 1 else None
-        if asked.page == 1:
+        if asked.query and asked.page == 1:
+            found.suggestion = results.suggestion
             found.best_bets = [self._card_of(hit, asked) for hit in results.best_bets]
         if found.total or asked.refinements:
-            for name in DATE, *names:
-                chosen = asked.values_of(name)
-                counts = self._counts(asked.refined(name), name) if chosen else None
-                found.counts[name] = _as_text(results.refiners[name]) if counts is None else counts
-            if year := _year_in_view(asked, found.counts[DATE]):
-                found.months = self._counts(asked.refined(DATE, year), MONTHS) or []
+            for name in names:
+                wider = self._without(asked, name)
+                counted = self._search(wider, 0, refine=_whole(name)) if wider else results
+                found.counts[name] = _counts(counted, _whole(name))
+            if year := _year_in_view(asked, found.counts.get(DATE, [])):
+                months = f"{DATE}:month"
+                counted = self._search(asked.refined(DATE, year), 0, refine=months)
+                found.months = _counts(counted, months)
         if not found.total:
             with suppress(DeadlineError):
                 self._look_nearby(asked, found)
         return found
 
     def _search(self, asked: Asked, limit: int, **options: Any) -> stook.Results:
-        searcher = self._searcher if asked.catalogs else self._everywhere
+        searcher = self._everywhere if self._everywhere and not asked.catalogs else self._searcher
         return searcher.search(
             asked.query,
             viewer=self._viewer,
@@ -100,7 +105,7 @@ class Finder:
             offset=asked.offset,
             match=asked.match,
             dialect=asked.dialect,
-            filter=asked.filter(),
+            filter=asked.filter(self._zone) or (None if asked.query else ""),
             scope=asked.scope or None,
             timezone=self._zone,
             timeout=max(0, self._deadline - monotonic()),
@@ -111,13 +116,15 @@ class Finder:
         return Found(
             total=results.total or 0,
             cards=[self._card_of(hit, asked) for hit in results.hits[:PAGE_SIZE]],
+            missing=results.missing,
             last_page=asked.page + (len(results.hits) - 1) // PAGE_SIZE,
         )
 
-    def _counts(self, asked: Asked, name: str) -> Counts | None:
-        if asked.is_empty:
-            return None
-        return _as_text(self._search(asked, 0, refine=[name]).refiners[name])
+    def _without(self, asked: Asked, name: str) -> Asked | None:
+        """The search with none of a refiner's values chosen, if any is."""
+        if name == CATALOG:
+            return asked.but(catalogs=()) if asked.catalogs and self._everywhere else None
+        return asked.refined(name) if asked.values_of(name) else None
 
     def _similar(self, asked: Asked) -> Found:
         model = self._searcher.preview(asked.like, viewer=self._viewer)
@@ -134,7 +141,8 @@ class Finder:
     def _look_nearby(self, asked: Asked, found: Found) -> None:
         nearby: dict[Way, Asked] = {}
         if asked.is_narrowed and asked.query:
-            nearby["unfiltered"] = asked.but(catalogs=(), scope="", refinements=())
+            catalogs = () if self._everywhere else asked.catalogs
+            nearby["unfiltered"] = asked.but(catalogs=catalogs, scope="", refinements=())
         if found.suggestion:
             nearby["corrected"] = asked.but(query=found.suggestion)
         if asked.match == "all" and (words := plain_words(asked.query)):
@@ -172,5 +180,10 @@ def _year_in_view(asked: Asked, years: Counts) -> str | None:
     return years[0][0] if len(years) == 1 else None
 
 
-def _as_text(counts: list[tuple[Any, int]]) -> Counts:
-    return [(str(value), count) for value, count in counts if value is not None]
+def _whole(name: str) -> str:
+    """With its unit named, a date gives all its periods and not just the commonest."""
+    return f"{DATE}:year" if name == DATE else name
+
+
+def _counts(results: stook.Results, name: str) -> Counts:
+    return [(as_text(value), count) for value, count in results.refiners[name]]

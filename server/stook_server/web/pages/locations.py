@@ -15,7 +15,7 @@ _DRIVE = re.compile(r"/[A-Za-z]:/")
 _UNSAFE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _KINDS = {
     "pdf": "pdf xps djvu ps",
-    "document": "doc docx docm dot dotx odt ott rtf wpd pages epub",
+    "document": "doc docx docm dot dotx odt ott rtf wpd pages",
     "sheet": "xls xlsx xlsm xlsb xlt xltx ods ots csv tsv numbers",
     "slides": "ppt pptx pptm pps ppsx pot potx odp otp key",
     "mail": "eml msg mbox mbx pst ost mht mhtml",
@@ -24,7 +24,7 @@ _KINDS = {
     "picture": "png jpg jpeg gif webp svg tif tiff bmp heic odg",
     "media": "mp3 wav ogg flac m4a mp4 mov avi mkv webm",
     "code": "py pyi pyx js ts c h cpp cs java go rs rb sh ps1 sql css json xml yaml yml toml ini",
-    "text": "txt md rst log",
+    "text": "txt md rst log epub",
 }
 _KIND_OF_TYPE = {name: kind for kind, names in _KINDS.items() for name in names.split()}
 

@@ -72,7 +72,7 @@ async def feed(visit: Visit) -> Response:
             query=asked.query,
             match=asked.match,
             dialect=asked.dialect,
-            filter=asked.filter(),
+            filter=asked.filter(visit.words.zone.key),
             scope=asked.scope or None,
             sort=asked.sort or (),
             timezone=visit.words.zone.key,

@@ -6,12 +6,12 @@ from msgspec import Struct
 
 from stook_server.web.pages.asked import DATE, INTERVALS, Asked
 from stook_server.web.pages.cards import Choice
-from stook_server.web.pages.finding import Counts, Found
-from stook_server.web.pages.labels import RANGE, value_label
+from stook_server.web.pages.finding import CATALOG, Counts, Found
+from stook_server.web.pages.labels import value_label
 from stook_server.web.pages.wording import Wording
 
 FEWEST_YEARS = 6
-MOST_YEARS = 20
+MOST_YEARS = 40
 
 
 class Refiner(Struct):
@@ -21,17 +21,14 @@ class Refiner(Struct):
     single: bool = False
 
 
-def refiners(t: Wording, asked: Asked, found: Found, catalogs: Sequence[str]) -> Iterator[Refiner]:
-    if not found.counts:
-        return
-    if len(catalogs) > 1:
-        yield Refiner("catalog", [_catalog(asked, name) for name in catalogs])
+def refiners(t: Wording, asked: Asked, found: Found) -> Iterator[Refiner]:
+    """Those that are in use, and those that would narrow the results."""
     for name, counts in found.counts.items():
-        chosen = asked.values_of(name)
+        chosen = asked.catalogs if name == CATALOG else asked.values_of(name)
         if name == DATE and (counts or chosen):
             yield Refiner(name, _intervals(t, asked), _bars(t, asked, found), single=True)
-        elif chosen or len(counts) > 1 or (counts and counts[0][1] < found.total):
-            yield Refiner(name, _values(t, asked, name, counts))
+        elif chosen or any(count < found.total for _, count in counts):
+            yield Refiner(name, _values(t, asked, name, counts, chosen))
 
 
 def chips(t: Wording, asked: Asked, found: Found) -> Iterator[Choice]:
@@ -43,27 +40,29 @@ def chips(t: Wording, asked: Asked, found: Found) -> Iterator[Choice]:
     if asked.match == "any":
         yield Choice(t("results.any_word"), asked.link(match="all"))
     for name in asked.catalogs:
-        yield _catalog(asked, name)
+        yield Choice(name, _toggled(asked, CATALOG, name))
     for name, value in asked.refinements:
         yield Choice(value_label(t, name, value), asked.toggled(name, value).link())
     if not asked.fold:
         yield Choice(t("results.unfolded"), asked.link(fold=True))
 
 
-def _catalog(asked: Asked, name: str) -> Choice:
-    others = tuple(sorted({*asked.catalogs} ^ {name}))
-    return Choice(name, asked.link(catalogs=others), name in asked.catalogs)
+def _toggled(asked: Asked, name: str, value: str) -> str:
+    if name == CATALOG:
+        return asked.link(catalogs=tuple(sorted({*asked.catalogs} ^ {value})))
+    return asked.toggled(name, value).link()
 
 
-def _values(t: Wording, asked: Asked, name: str, counts: Counts) -> list[Choice]:
-    chosen = asked.values_of(name)
+def _values(
+    t: Wording, asked: Asked, name: str, counts: Counts, chosen: Sequence[str]
+) -> list[Choice]:
     if name == "size":
-        counts = sorted(counts, key=lambda pair: int(r[1]) if (r := RANGE.match(pair[0])) else 0)
+        counts = sorted(counts, key=lambda pair: int(pair[0].partition(".")[0]))
     every: dict[str, int | None] = dict(counts)
     every |= dict.fromkeys(value for value in chosen if value not in every)
     return [
-        Choice(value_label(t, name, value), asked.toggled(name, value).link(), value in chosen, n)
-        for value, n in every.items()
+        Choice(value_label(t, name, value), _toggled(asked, name, value), value in chosen, count)
+        for value, count in every.items()
     ]
 
 
@@ -82,7 +81,7 @@ def _bars(t: Wording, asked: Asked, found: Found) -> list[Choice]:
     if found.months:
         periods = [f"{found.months[0][0][:4]}-{month:02}" for month in range(1, 13)]
     else:
-        periods = sorted(counts)
+        periods = sorted(counts)[-MOST_YEARS:]
         if periods and int(periods[-1]) - int(periods[0]) < MOST_YEARS:
             # Empty years keep the axis true, and a few years from filling the whole width.
             last = int(periods[-1])

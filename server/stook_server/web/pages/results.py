@@ -1,5 +1,6 @@
 """The first page and the results."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 from starlette.responses import Response
@@ -26,7 +27,8 @@ async def home(visit: Visit) -> Response:
     asked = Asked.of(visit.parameters)
     searcher = visit.service.searcher_for(visit.caller, asked.catalogs)
     scopes = [Choice(name, asked.link(scope=name)) for name in searcher.scopes]
-    return visit.render("home.html", scopes=scopes, kept=asked.kept())
+    is_new = visit.caller.admin and not visit.service.catalogs_for(visit.caller)
+    return visit.render("home.html", scopes=scopes, kept=asked.kept(), is_new=is_new)
 
 
 async def embed(visit: Visit) -> Response:
@@ -40,7 +42,7 @@ async def search(visit: Visit) -> Response:
     if asked.is_empty:
         return await home(visit)
     searcher = service.searcher_for(caller, asked.catalogs)
-    found = await _find(visit, searcher, asked)
+    found = await _find(visit, asked)
     if asked.page > 1 and not found.cards:
         return visit.redirect(asked.link(page=1))
     last_page = min(found.last_page, LAST_PAGE)
@@ -59,16 +61,16 @@ async def search(visit: Visit) -> Response:
         offers=_offers(t, asked, found),
         instead=_instead(t, found),
         chips=list(refiners.chips(t, asked, found)),
-        refiners=list(refiners.refiners(t, asked, found, service.catalogs_for(caller))),
+        refiners=list(refiners.refiners(t, asked, found)),
         **({} if asked.like else _menus(t, asked, searcher)),
     )
 
 
-async def _find(visit: Visit, searcher: stook.Searcher, asked: Asked) -> Found:
+async def _find(visit: Visit, asked: Asked) -> Found:
     service, caller = visit.service, visit.caller
     cards, zone = Cards(visit), visit.words.zone.key
-    everywhere = searcher
-    if len(service.catalogs_for(caller)) <= stook.catalog.MOST_CATALOGS:
+    everywhere = None
+    with suppress(stook.Error):  # there are too many, or one that was not asked for is damaged
         everywhere = service.searcher_for(caller)
 
     def find(chosen: stook.Searcher, viewer: stook.Viewer, _: object, seconds: float) -> Found:

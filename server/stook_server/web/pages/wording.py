@@ -89,7 +89,8 @@ class Wording:
         power = next((p for p in range(len(_UNITS)) if size < 999.5 * 1000**p), len(_UNITS) - 1)
         size /= 1000**power
         rounded = round(size, 1 if size < 10 else 0)
-        return units.format_unit(rounded, f"digital-{_UNITS[power]}", "short", locale=self._locale)
+        unit = f"digital-{_UNITS[power]}"
+        return units.format_unit(rounded, unit, "short" if power else "long", locale=self._locale)
 
 
 _locale = lru_cache(Locale.parse)

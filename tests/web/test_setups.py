@@ -1,0 +1,70 @@
+"""Servers that are set up otherwise than the one that the other tests share."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+import httpx
+
+import stook
+from stook_server.home import Home
+from stook_server.serving.service import Service
+from stook_server.web import create_app
+from web.rig import html, link, texts
+
+Visit = Callable[[httpx.AsyncClient], Awaitable[None]]
+
+
+def as_owner(home: Home, address: str, visit: Visit) -> None:
+    async def run() -> None:
+        service = Service(home)
+        transport = httpx.ASGITransport(create_app(service))
+        async with httpx.AsyncClient(transport=transport, base_url=address) as client:
+            await client.get(f"/signin/owner?code={service.accounts.sessions.new_owner_code()}")
+            await visit(client)
+        service.close()
+
+    asyncio.run(run())
+
+
+def test_an_empty_home_says_what_to_do(tmp_path: Path) -> None:
+    async def visit(client: httpx.AsyncClient) -> None:
+        assert "stook crawl" in texts(html(await client.get("/")), ".hint")[0]
+        page = html(await client.get("/search?q=leave"))
+        assert texts(page, ".nothing h2") == ["Nothing found for “leave”"]
+
+    as_owner(Home.open(str(tmp_path)), "http://localhost", visit)
+
+
+def test_behind_a_proxy(tmp_path: Path) -> None:
+    home, address = Home.open(str(tmp_path)), "https://search.example.org"
+    home.settings_file.write_text(f'[server]\nproxy_provides_tls = true\naddress = "{address}"')
+
+    async def visit(client: httpx.AsyncClient) -> None:
+        (cookie,) = client.cookies.jar
+        assert (cookie.name, cookie.secure) == ("__Host-stook_session", True)
+        assert f"{address}/search" in (await client.get("/opensearch.xml")).text
+        token = html(await client.get("/")).css_first("[name=csrf]").attributes["value"]
+        rewritten = {"origin": address, "host": "127.0.0.1:8440"}
+        rewritten["cookie"] = f"{cookie.name}={cookie.value}"
+        sent = await client.post("/signout", data={"csrf": token}, headers=rewritten)
+        assert sent.status_code == 303
+        assert (await client.get("/metrics")).status_code == 401  # though it comes from loopback
+
+    as_owner(home, address, visit)
+
+
+def test_a_mapped_address_is_the_only_one_shown(tmp_path: Path) -> None:
+    home = Home.open(str(tmp_path))
+    catalog = stook.Catalog.create(home.catalogs / "main")
+    catalog.configure(stook.Configuration(mappings=(("file:///srv/", "smb://files/"),)))
+    with catalog.writer() as writer:
+        writer.add(stook.Document("file:///srv/hr/a.txt", "Leave", "annual leave"))
+
+    async def visit(client: httpx.AsyncClient) -> None:
+        results = html(await client.get("/search?q=leave"))
+        preview = html(await client.get(link(results, "Leave")))
+        assert texts(preview, ".path") == [r"\\files\hr\a.txt"]
+        assert "srv" not in f"{results.html}{preview.html}"
+
+    as_owner(home, "http://localhost", visit)
