@@ -1,27 +1,22 @@
 """What an address says about its document."""
 
 from collections.abc import Sequence
-from urllib.parse import unquote
+
+from stook_ext.addresses import split_address
+
+__all__ = [
+    "Mappings",
+    "crawled_addresses",
+    "crawled_prefixes",
+    "extension_of",
+    "file_name",
+    "file_type",
+    "shown_address",
+    "site_of",
+    "split_address",
+]
 
 Mappings = Sequence[tuple[str, str]]
-
-
-def split_address(url: str) -> tuple[str, str]:
-    """The folder, with its last slash, and the file name, which is empty for a folder or a host.
-
-    A member lies in its container's folder.
-    """
-    path, member = url, None
-    if "#" in url:
-        path, member = url.partition("#")[0], url.rpartition("#")[2]
-    if "?" in path:
-        path = path.partition("?")[0]
-    folder, slash, name = path.rpartition("/")
-    if folder[-2:] == ":/":
-        folder, name = path, ""
-    if member is not None:
-        name = member.rpartition("/")[2]
-    return folder + slash, unquote(name) if "%" in name else name
 
 
 def file_name(url: str) -> str:

@@ -1,6 +1,8 @@
 cimport cython
 
+from stook_ext.base cimport Text
 from stook_ext.interner cimport Interner
+from stook_ext.memory cimport Buffer
 
 
 @cython.final
@@ -10,3 +12,9 @@ cdef class Analyser:
     cdef Interner noise
     cdef object resolve
     cdef object rewrite
+    cdef Interner forms
+    cdef Buffer stems
+    cdef Buffer stem_ends
+
+    # Appends the key of a query word's stem.
+    cdef int append_stem(self, Buffer out, Text field, Text form) except -1

@@ -84,7 +84,8 @@ cdef class Detector:
         most = 0
         for script in range(len(self.languages)):
             most = script if self.votes[script] > self.votes[most] else most
-        if self.distinct[most] < 2 or 20 * self.uses[most] < count:
+        # Prose is rich in noise words, and in different ones. Tables and code are not.
+        if self.distinct[most] < min(2 + count // 25, 7) or 12 * self.uses[most] < count:
             return fallback
         language = self.languages[most]
         if language == fallback or 4 * self.votes[most] <= 5 * self.votes_for(fallback):

@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from stook_ext.tree import Node
 from stook_ext.view import View
@@ -19,7 +19,10 @@ class Request:
     offset: int
     deadline: float
 
-    def __init__(self, query: str, tree: Node, view: View) -> None: ...
+    def __init__(
+        self, query: str, tree: Node, view: View, timeout: float | None = None
+    ) -> None: ...
+    def check_deadline(self) -> None: ...
 
 class Ranking:
     total: int | None
@@ -27,6 +30,8 @@ class Ranking:
 
     def _ranked(self) -> list[tuple[int, int, float]]:
         """Each hit's part of the view, its document and its score."""
+    def _brief(self) -> list[dict[str, Any]]:
+        """Each hit's crawled address and its score, as "url" and "score"."""
     def _unknown_words(self) -> set[str] | None:
         """The query's words, folded, that no visible document has in any form."""
 

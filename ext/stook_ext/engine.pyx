@@ -4,15 +4,16 @@ cimport cython
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
-from stook_ext.base cimport u64
+from stook_ext.base cimport Text, prefetch, u64
 from stook_ext.bm25 cimport SCORE_UNIT
 from stook_ext.context cimport Context, Hit, now
 from stook_ext.execution cimport Execution
 from stook_ext.kql cimport parse
+from stook_ext.terms cimport SegmentReader
 from stook_ext.tree cimport Node
 from stook_ext.view cimport View
 
-from stook_ext.errors import UsageError
+from stook_ext.errors import DeadlineError, UsageError
 
 cdef Py_ssize_t MOST_HITS = 10_000
 cdef double FRESH_SECONDS = 0.25
@@ -40,8 +41,12 @@ cdef class Request:
     cdef readonly size_t offset
     cdef readonly double deadline
 
-    def __init__(self, str query not None, Node tree not None, View view not None):
-        self.query, self.tree, self.view = query, tree, view
+    def __init__(self, str query not None, Node tree not None, View view not None, timeout=None):
+        self.query, self.tree, self.view, self.deadline = query, tree, view, deadline_after(timeout)
+
+    def check_deadline(self):
+        if self.deadline and now() > self.deadline:
+            raise DeadlineError("the search ran past its time limit")
 
 
 cdef class Ranking:
@@ -56,6 +61,21 @@ cdef class Ranking:
     def _ranked(self):
         return [(hit.part, hit.doc, hit.score / <double>SCORE_UNIT)
                 for hit in self.found[:self.count]]
+
+    def _brief(self):
+        cdef View view = self._request.view
+        cdef list hits = []
+        cdef Text label
+        cdef size_t at
+        for at in range(self.count):
+            prefetch((<SegmentReader>view.parts[self.found[at].part].reader).label_ends
+                     + self.found[at].doc)
+        for hit in self.found[:self.count]:
+            label = (<SegmentReader>view.parts[hit.part].reader).label(hit.doc)
+            # Every label has a zero after its address.
+            hits.append({"url": (<const char*>label.data).decode(),
+                         "score": hit.score / <double>SCORE_UNIT})
+        return hits
 
     def _unknown_words(self):
         if not self._request.query:

@@ -12,7 +12,7 @@ from stook_ext.view cimport Part, View
 cdef class Execution:
     cdef Planner planner
     cdef Context context
-    cdef Query* queries  # one for each of the view's analysers
+    cdef Query** queries  # for each of the view's analysers
     cdef int entered  # the part that the clauses are prepared for
     cdef Part* matched  # parts that show just the matches; NULL until they are gathered
     cdef list listed

@@ -55,9 +55,14 @@ cdef class Execution:
 
     cdef int start(self, Node tree, View view, object request, double deadline) except -1:
         cdef int at, count = len(view.analysers)
-        self.queries = <Query*>self.planner.arena.take(count * sizeof(Query))
+        self.planner.analyser = None
+        self.queries = <Query**>self.planner.arena.take(count * sizeof(Query*))
         for at in range(count):
-            self.planner.plan(tree, <Analyser>view.analysers[at], request, self.queries + at)
+            if self.planner.suits(<Analyser>view.analysers[at]):
+                self.queries[at] = self.queries[at - 1]
+                continue
+            self.queries[at] = <Query*>self.planner.arena.take(sizeof(Query))
+            self.planner.plan(tree, <Analyser>view.analysers[at], request, self.queries[at])
         look_up_terms(self.planner, view)
         self.context.view, self.context.parts, self.context.deadline = view, view.parts, deadline
         self.entered, self.matched = -1, NULL
@@ -70,7 +75,7 @@ cdef class Execution:
     cdef int enter(self, int part) except -1 nogil:
         """Returns whether the part may have matches."""
         cdef Term* term = self.planner.terms
-        self.context.query = self.queries + self.context.parts[part].analyser
+        self.context.query = self.queries[self.context.parts[part].analyser]
         if self.context.query.root == NULL:
             return False
         if part != self.entered:

@@ -39,7 +39,7 @@ cdef list parse_bracketed(str query, Cursor* cursor):
 
 cdef Node parse_restriction(str query, Cursor* cursor, Token token):
     cdef Node node = leaf(RESTRICTION, query[token.start:token.end], token.start)
-    node.detail = (query[token.start:token.name_end], query[token.name_end:token.value_start],
+    node.detail = (query[token.start:token.name_end], query[token.name_end:token.value_start] or ":",
                    query[token.value_start:token.end])
     if token.value_start == token.end:
         node.children = [side_by_side(parse_bracketed(query, cursor))]
@@ -162,23 +162,19 @@ cdef list parse_operands(str query, Cursor* cursor):
 
 
 cdef Node side_by_side(list operands):
-    """All of them, except that restrictions which give one property several values want any."""
-    cdef dict first = None
-    cdef list joined = []
-    cdef Node node, earlier
+    """All of them, except that restrictions which give one property several values want any.
+    Only a schema knows which names are the same property."""
+    cdef list alike = None
+    cdef Node node
     if len(operands) == 1:
         return <Node>operands[0]
     for node in operands:
-        if node.kind == RESTRICTION and node.detail[1] in (":", "="):
-            first = first or {}
-            place = first.setdefault(node.detail[0].lower(), len(joined))
-            if place < len(joined):
-                earlier = joined[place]
-                joined[place] = branch(
-                    ALIKE, (earlier.children if earlier.kind == ALIKE else [earlier]) + [node])
-                continue
-        joined.append(node)
-    return branch(ALL, joined)
+        if node.kind == RESTRICTION and node.detail[0] and node.detail[1] in (":", "="):
+            alike = [node] if alike is None else alike + [node]
+    if alike is not None and len(alike) > 1:
+        operands = [branch(ALIKE, alike) if node is alike[0] else node
+                    for node in operands if node is alike[0] or node not in alike]
+    return branch(ALL, operands)
 
 
 cpdef int check_size(str query) except -1:

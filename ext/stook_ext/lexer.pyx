@@ -33,7 +33,8 @@ cdef int scan_value(str query, int at, Token* token) except -1:
         token.kind = PREFIX if query[end - 1] == "*" or query[end - 2] == "*" else QUOTED
     else:
         end = at + 1
-        while not ends_word(peek(query, end)):
+        while not ends_word(peek(query, end)) and not (
+                query[end - 1] == "," and is_quote(query[end]) and peek(query, end + 1).isalnum()):
             end += 1
         token.kind = PREFIX if query[end - 1] == "*" else WORDS
     token.end = end
@@ -60,11 +61,25 @@ cdef int scan_restriction(str query, int at, Token* token) except -1:
     return True
 
 
+cdef bint is_address(str query, int at, int end) except -1:
+    """A pasted path, or an address in quotes or angle brackets, also finds its own document."""
+    cdef bint wrapped = is_quote(query[at]) or query[at] == "<"
+    at += wrapped
+    if peek(query, at) == "\\":
+        return peek(query, at + 1) == "\\"
+    if peek(query, at) == "/":
+        return query.find("/", at + 2, end) > 0
+    return wrapped and 0 < query.find("://", at, end) - at < 8
+
+
 cdef int scan_text(str query, int at, Token* token) except -1:
     token[0] = Token(TEXT, WORDS, at, at, at, at)
     if scan_restriction(query, at, token):
         return 0
     scan_value(query, at, token)
+    if is_address(query, at, token.end):
+        token.symbol = RESTRICT  # with no name
+        return 0
     if token.end - at > 5 or not "A" <= query[at] <= "X":
         return 0
     token.symbol, token.name_end = OPERATORS.get(query[at:token.end], TEXT), token.end

@@ -14,3 +14,6 @@ def words_near(view: View, word: str, edits: int) -> dict[str, int]:
 def word_frequencies(view: View, words: Iterable[str]) -> dict[str, int]: ...
 def shows_keyword(view: View, start: str) -> bool:
     """Whether a visible document has a keyword that begins so."""
+
+def keyword_names(view: View) -> set[str]:
+    """The properties that visible documents have."""

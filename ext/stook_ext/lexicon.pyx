@@ -29,9 +29,13 @@ cdef class Range:
         self.high = text_of(self.buffer.data, self.buffer.size)
 
 
+cdef str text_after_kind(const TermRecord* record):
+    return (<const char*>key_of(record).data)[1:record.key_size].decode()
+
+
 cdef int tally(dict totals, const TermRecord* record, i64 count) except -1:
     if count:
-        word = (<const char*>key_of(record).data)[1:record.key_size].decode()
+        word = text_after_kind(record)
         totals[word] = totals.get(word, 0) + count
     return 0
 
@@ -164,3 +168,19 @@ def word_frequencies(View view not None, words):
             record = (<SegmentReader>view.parts[part].reader).find(text_of(key.data, key.size))
             tally(totals, record, visible_frequency(view.parts + part, record))
     return totals
+
+
+def keyword_names(View view not None):
+    cdef const TermRecord* record
+    cdef set names = set()
+    cdef Range keys
+    cdef int part
+    for part in range(view.count):
+        keys = Range(KEYWORD, "\x02")
+        record = (<SegmentReader>view.parts[part].reader).first_from(keys.low)
+        while record != NULL:
+            name = text_after_kind(record).partition("\x01")[0]
+            names.add(name)
+            keys = Range(KEYWORD, name + "\x02")
+            record = (<SegmentReader>view.parts[part].reader).first_from(keys.low)
+    return {name for name in names if shows_keyword(view, name + "\x01")}

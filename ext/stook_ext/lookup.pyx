@@ -2,7 +2,6 @@
 
 from stook_ext.analyser cimport Analyser
 from stook_ext.base cimport Text, same_text, text_of
-from stook_ext.folding cimport append_stem_key
 from stook_ext.layout cimport IRREGULAR, TermRecord
 from stook_ext.plan cimport Term
 from stook_ext.terms cimport SegmentReader
@@ -22,6 +21,7 @@ cdef int look_up_terms(Planner planner, View view) except -1:
     cdef const TermRecord** found
     cdef Stemmed* stems
     cdef SegmentReader reader
+    cdef Analyser analyser
     cdef int part, at, count, words
     while term != NULL:
         word, words = term, 0
@@ -33,30 +33,30 @@ cdef int look_up_terms(Planner planner, View view) except -1:
         stems = <Stemmed*>planner.arena.zeros(words * sizeof(Stemmed))
         for part in range(view.count):
             reader = <SegmentReader>view.parts[part].reader
-            stemmer = (<Analyser>view.analysers[view.parts[part].analyser]).stem
+            analyser = <Analyser>view.analysers[view.parts[part].analyser]
             word, count = term, 0
             for at in range(words):
-                count += find_word(planner, reader, word, stemmer, stems + at, found + count)
+                count += find_word(planner, reader, word, analyser, stems + at, found + count)
                 word = word.synonym
             term.records[part] = union_of(planner.arena, reader, found, count)
         term = term.next
     return 0
 
 
-cdef int find_word(Planner planner, SegmentReader reader, const Term* term, object stemmer,
+cdef int find_word(Planner planner, SegmentReader reader, const Term* term, Analyser analyser,
                    Stemmed* stemmed, const TermRecord** found) except -1:
     """Writes the one or two records that hold the word's documents, and returns how many."""
     cdef const TermRecord* word = reader.find(term.key)
     found[0] = word
-    if term.form.data == NULL or stemmer is None:
+    if term.form.data == NULL or analyser.plain:
         return word != NULL
     cdef Text spelling = text_of(term.key.data + 1 + term.field.size,
                                  term.key.size - 1 - term.field.size)
-    if stemmed.stemmer != <void*>stemmer:
-        append_stem_key(planner.scratch, term.field, term.form, stemmer)
-        stemmed[0] = Stemmed(<void*>stemmer, planner.keep(planner.scratch), True)
+    if stemmed.stemmer != <void*>analyser.stem:
+        analyser.append_stem(planner.scratch, term.field, term.form)
+        stemmed[0] = Stemmed(<void*>analyser.stem, planner.keep(planner.scratch), True)
         if not same_text(spelling, term.form):
-            append_stem_key(planner.scratch, term.field, spelling, stemmer)
+            analyser.append_stem(planner.scratch, term.field, spelling)
             stemmed.regular = same_text(planner.keep(planner.scratch), stemmed.key)
     cdef const TermRecord* stem = reader.find(stemmed.key)
     if stem == NULL or stem == word:

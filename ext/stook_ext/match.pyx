@@ -119,6 +119,7 @@ cdef int expand(Context context, Clause* clause) except -1 nogil:
     cdef Container container
     cdef DocSet docs
     phrase.operation, phrase.gathered = PHRASE, False
+    context.check_deadline()
     while record != NULL:
         if clause.test != NULL and not passes(clause, record):
             record = (<SegmentReader>context.part.reader).next_in(record, clause.end)

@@ -16,6 +16,7 @@ cdef class Planner:
     cdef Buffer scratch
     cdef Buffer leaves
     cdef Buffer pairs
+    cdef Buffer verdicts  # the forms that the last plan looked for among the noise words
     cdef list resolved
     cdef Term* terms
     cdef Analyser analyser
@@ -26,4 +27,6 @@ cdef class Planner:
     # Queries planned since the last `reset` share their terms. `request` is for the analyser's
     # `resolve`.
     cdef int plan(self, Node tree, Analyser analyser, object request, Query* query) except -1
+    # Whether the last plan is also what this analyser would give.
+    cdef bint suits(self, Analyser analyser) except -1
     cdef Text keep(self, Buffer source) except *

@@ -19,6 +19,11 @@ from stook_ext.tree cimport (
 )
 
 
+cdef struct Verdict:
+    Text form
+    bint is_noise
+
+
 cdef Clause* new_clause(Planner self, Operation operation, size_t children) except NULL:
     cdef Clause* clause = <Clause*>self.arena.take(sizeof(Clause) + children * sizeof(Clause*))
     memset(clause, 0, sizeof(Clause))
@@ -72,6 +77,12 @@ cdef Text form_of(Planner self, Text surface) except *:
     return self.keep(self.scratch)
 
 
+cdef bint is_listed(Planner self, Text form) except -1:
+    cdef Verdict verdict = Verdict(form, self.analyser.noise.find(form) >= 0)
+    self.verdicts.append(&verdict, sizeof(Verdict))
+    return verdict.is_noise
+
+
 cdef Clause* word_clause(Planner self, Text form, bint stemmed, int place) except NULL:
     cdef Clause* word = new_clause(self, TERM, 0)
     append_key(self.scratch, WORD, self.field, form, self.analyser.plain)
@@ -97,10 +108,10 @@ cdef Clause* plan_text(Planner self, Node node) except? NULL:
     cdef bint loose = False
     cdef Text form
     for at in range(count if node.kind == LOOSE else 0):
-        loose |= self.analyser.noise.find(form_of(self, self.tokenizer.word(at))) < 0
+        loose |= not is_listed(self, form_of(self, self.tokenizer.word(at)))
     for at in range(count):
         form = form_of(self, self.tokenizer.word(at))
-        if loose and self.analyser.noise.find(form) >= 0:
+        if loose and is_listed(self, form):
             continue
         word = word_clause(self, form, False, at)
         # A prefix's term is its own, because it visits each word that it expands to.
@@ -119,7 +130,7 @@ cdef Clause* plan_text(Planner self, Node node) except? NULL:
 cdef bint is_noise(Planner self, Node node, const Clause* clause, bint first) except -1:
     """Capitals make an acronym, as in "IT policy" and "plan A"."""
     if (node.kind != WORDS or clause.operation != TERM or clause.term.form.data == NULL
-            or self.analyser.noise.find(clause.term.form) < 0):
+            or not is_listed(self, clause.term.form)):
         return False
     return not node.text.isupper() or node.text == "I" or (first and len(node.text) == 1)
 
@@ -271,6 +282,7 @@ cdef class Planner:
     def __cinit__(self):
         self.arena, self.tokenizer, self.resolved = Arena(), Tokenizer(), []
         self.text, self.scratch, self.leaves, self.pairs = Buffer(), Buffer(), Buffer(), Buffer()
+        self.verdicts = Buffer()
 
     cdef int reset(self) except -1:
         self.arena.reset()
@@ -281,7 +293,7 @@ cdef class Planner:
 
     cdef int plan(self, Node tree, Analyser analyser, object request, Query* query) except -1:
         self.analyser, self.request, self.field = analyser, request, text_of(NULL, 0)
-        self.scratch.size = self.leaves.size = self.pairs.size = 0
+        self.scratch.size = self.leaves.size = self.pairs.size = self.verdicts.size = 0
         if analyser.rewrite is not None:
             tree = <Node?>analyser.rewrite(tree)
             self.resolved.append(tree)
@@ -293,6 +305,17 @@ cdef class Planner:
         query.pair_count = self.pairs.size // sizeof(Pair)
         query.pairs = <Pair*>self.keep(self.pairs).data
         return 0
+
+    cdef bint suits(self, Analyser analyser) except -1:
+        cdef const Verdict* verdicts = <const Verdict*>self.verdicts.data
+        cdef size_t at
+        if (self.analyser is None or analyser.resolve is not self.analyser.resolve
+                or analyser.rewrite is not None or analyser.plain != self.analyser.plain):
+            return False
+        for at in range(self.verdicts.size // sizeof(Verdict)):
+            if (analyser.noise.find(verdicts[at].form) >= 0) != verdicts[at].is_noise:
+                return False
+        return True
 
     cdef Text keep(self, Buffer source) except *:
         """Moves a buffer's bytes into the arena."""

@@ -47,6 +47,7 @@ cdef class SegmentReader:
     # The same, and the next, among the keys from `low` to before `high`.
     cdef const TermRecord* first_in(self, Text low, Text high) except? NULL nogil
     cdef const TermRecord* next_in(self, const TermRecord* record, Text high) except? NULL nogil
+    cdef Text label(self, u32 doc) except *
     cdef const u8* positions_of(self, const TermRecord* record) except NULL nogil
 
     cdef inline const TermRecord* after(self, const TermRecord* record) except? NULL nogil:

@@ -94,22 +94,18 @@ cdef class SegmentReader:
         cdef u32 doc
         for at in range(count):
             wanted[at] = borrow(prefixes[at])
-        with nogil:
-            self.file.verify(self.label_ends, 8 * self.documents)
-            self.file.verify(self.labels, self.label_ends[self.documents - 1])
-            for doc in range(self.documents):
-                at = self.label_ends[doc - 1] if doc else 0
-                label = text_of(self.labels + at, self.label_ends[doc] - at)
-                # Only the last prefix that is not after the label can begin it.
-                low, high = 0, count
-                while low < high:
-                    at = (low + high) // 2
-                    if compare_text(wanted[at], label) <= 0:
-                        low = at + 1
-                    else:
-                        high = at
-                if low and starts_with(label, wanted[low - 1]):
-                    docs.append(&doc, 4)
+        for doc in range(self.documents):
+            label = self.label(doc)
+            # Only the last prefix that is not after the label can begin it.
+            low, high = 0, count
+            while low < high:
+                at = (low + high) // 2
+                if compare_text(wanted[at], label) <= 0:
+                    low = at + 1
+                else:
+                    high = at
+            if low and starts_with(label, wanted[low - 1]):
+                docs.append(&doc, 4)
         return memoryview(docs).cast("I").tolist()
 
     cdef const TermRecord* record_at(self, const u8* at) except? NULL nogil:
@@ -160,6 +156,12 @@ cdef class SegmentReader:
 
     cdef const TermRecord* next_in(self, const TermRecord* record, Text high) except? NULL nogil:
         return if_before(self.after(record), high)
+
+    cdef Text label(self, u32 doc) except *:
+        self.file.verify(self.label_ends + doc - 1, 16)
+        cdef size_t start = self.label_ends[doc - 1] if doc else 0
+        self.file.verify(self.labels + start, self.label_ends[doc] - start)
+        return text_of(self.labels + start, self.label_ends[doc] - start)
 
     cdef const u8* positions_of(self, const TermRecord* record) except NULL nogil:
         if record.flags & DERIVED:

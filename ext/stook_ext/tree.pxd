@@ -21,7 +21,7 @@ cpdef enum Kind:
     IN_FIELD  # its child, within the field `text`
     # Each catalog's schema turns these into other kinds.
     RESTRICTION  # `detail` is (name, operator, value); `children` has a bracketed value
-    ALIKE  # restrictions side by side that name one property
+    ALIKE  # restrictions side by side, of which some may name one property
     # Unscored.
     KEYS  # `detail` is (low, high, test): has a keyword from low to before high that passes
     RANGE  # `detail` is (column, low, high), both ends included

@@ -24,6 +24,7 @@ cdef class View:
     cdef int count
     cdef int most_chunks
     cdef readonly list analysers
+    cdef public object notes
     cdef readonly i64 documents
     cdef Norm norm
     cdef readonly size_t size

@@ -9,6 +9,8 @@ class View:
     owners: list[Any]
     """Of the segments in which anything is visible: the view's parts."""
     analysers: list[Analyser]
+    notes: Any
+    """Whatever its maker wants to keep with it."""
     documents: int
     size: int
     last_used: int

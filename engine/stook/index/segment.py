@@ -11,7 +11,7 @@ from stook.access import Access
 from stook.document import Document
 from stook.index.files import File
 from stook.index.permissions import Permissions
-from stook.index.stored import NEVER, Record, from_microseconds, record_at
+from stook.index.stored import NEVER, Record, decompress, from_microseconds, record_at
 from stook_ext.batch import find_record
 from stook_ext.terms import SegmentReader
 
@@ -102,9 +102,7 @@ class Segment:
     def block(self, index: int) -> memoryview:
         last, block = self._last_block
         if last != index:
-            import zstandard
-
-            block = memoryview(zstandard.decompress(self.file.item("stored", "block_ends", index)))
+            block = decompress(self.file.item("stored", "block_ends", index))
             self._last_block = (index, block) if len(block) < 1 << 20 else (-1, memoryview(b""))
         return block
 

@@ -1,6 +1,7 @@
 """Stored documents: records packed into zstd blocks."""
 
 import struct
+import threading
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
@@ -9,10 +10,11 @@ import msgspec
 
 from stook.document import PropertyValue
 
-BLOCK_BYTES = 32 << 10
+BLOCK_BYTES = 16 << 10
 NEVER = -(1 << 63)
 """The stored time of a document without one. It sorts as the oldest."""
 
+_this_thread = threading.local()
 _SIZES = struct.Struct("<III")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -33,6 +35,16 @@ class Record(NamedTuple):
     def details(self) -> Details:
         packed = self.packed_details
         return Details(*msgspec.msgpack.decode(packed)) if packed else Details()
+
+
+def decompress(frame: bytes) -> memoryview:
+    try:
+        decompressor = _this_thread.decompressor
+    except AttributeError:
+        import zstandard
+
+        decompressor = _this_thread.decompressor = zstandard.ZstdDecompressor()
+    return memoryview(decompressor.decompress(frame))
 
 
 def record_starts(block: memoryview) -> Iterator[int]:

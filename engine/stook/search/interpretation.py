@@ -24,6 +24,7 @@ class Interpretation:
     def __init__(self, configuration: Configuration) -> None:
         self.configuration = configuration
         self._analysers: dict[str, Analyser] = {}
+        self._resolve = self._resolve_now  # one object, by which the kernels know equal settings
 
     @cached_property
     def schema(self) -> Schema:
@@ -42,7 +43,7 @@ class Interpretation:
             self._analysers[language] = Analyser(stem, noise, self._resolve, thesaurus)
         return self._analysers[language]
 
-    def _resolve(self, node: Node, request: Request) -> Node:
+    def _resolve_now(self, node: Node, request: Request) -> Node:
         return self._resolver(node, request)
 
     @cached_property
@@ -50,6 +51,13 @@ class Interpretation:
         from stook.query.restrictions import Resolver
 
         return Resolver(self.configuration, self.schema)
+
+
+class Notes(NamedTuple):
+    """What any of a view's catalogs has, so that answers need not look through them all."""
+
+    mappings: bool
+    best_bets: bool
 
 
 class Origin(NamedTuple):

@@ -13,21 +13,21 @@ from stook.search.snippets import Marker
 from stook_ext.engine import Ranking
 from stook_ext.execution import Execution
 
+_BRIEF = (["url", "score"], ("url", "score"))
+
 Refiners = dict[str, list[tuple[Scalar, int]]]
 
 
 class Results(Ranking):
     """`total` is the exact number of matches, or None if they were not counted."""
 
-    __slots__ = ("_hits", "_more", "_refiners", "_suggestion")
-    _hits: list[Hit]
-    _more: bool
-    _refiners: Refiners
-    _suggestion: str | None
+    _hits: list[Hit] | None = None
+    _more: bool | None = None
+    _refiners: Refiners | None = None
 
     @property
     def hits(self) -> list[Hit]:
-        if not hasattr(self, "_hits"):
+        if self._hits is None:
             owners, marker = self._request.view.owners, Marker(self._request)
             self._hits = [
                 Hit(owners[part], doc, score, marker) for part, doc, score in self._ranked()
@@ -37,7 +37,7 @@ class Results(Ranking):
     @property
     def more(self) -> bool:
         """Whether there are hits after these."""
-        if not hasattr(self, "_more"):
+        if self._more is None:
             request, total = self._request, self.total
             if total is None:
                 total = Execution(request.tree, request.view, request).count()
@@ -46,7 +46,7 @@ class Results(Ranking):
 
     @property
     def refiners(self) -> Refiners:
-        return getattr(self, "_refiners", {})
+        return self._refiners or {}
 
     @property
     def missing(self) -> list[str]:
@@ -56,18 +56,15 @@ class Results(Ranking):
     @property
     def suggestion(self) -> str | None:
         """The query with its slips corrected, if it has any."""
-        if not hasattr(self, "_suggestion"):
-            self._suggestion = None
-            if unknown := self._unknown_words():
-                from stook.search.spelling import corrected
+        if not (unknown := self._unknown_words()):
+            return None
+        from stook.search.spelling import corrected
 
-                self._suggestion = corrected(self._request, unknown)
-        return self._suggestion
+        return corrected(self._request, unknown)
 
     @property
     def best_bets(self) -> list[Hit]:
-        owners = self._request.view.owners
-        if not any(origin.interpretation.configuration.best_bets for origin in owners):
+        if not self._request.view.notes.best_bets:
             return []
         from stook.search.best_bets import best_bets
 
@@ -76,23 +73,32 @@ class Results(Ranking):
     def __iter__(self) -> Iterator[Hit]:
         return iter(self.hits)
 
-    def to_dict(self, fields: Sequence[str] | None = None) -> dict[str, Any]:
-        """The answer, ready for JSON or msgpack. `fields` are the keys wanted in each hit."""
-        if fields is not None:
-            check_fields(fields)
+    def to_dict(self, fields: Sequence[str] | None = None, suggest: bool = True) -> dict[str, Any]:
+        """The answer, ready for JSON or msgpack. `fields` are the keys wanted in each hit.
+
+        The search's `timeout` covers this too.
+        """
         answer = {
             "total": self.total,
-            "hits": [hit.to_dict(fields) for hit in self.hits],
-            "refiners": {
-                name: [[msgspec.to_builtins(value), count] for value, count in values]
-                for name, values in self.refiners.items()
-            },
-            "suggestion": self.suggestion,
+            "hits": self._hit_dicts(fields),
+            "refiners": self.refiners and msgspec.json.decode(msgspec.json.encode(self.refiners)),
+            "suggestion": self.suggestion if suggest else None,
             "missing": self.missing,
         }
         if bets := self.best_bets:
             answer["best_bets"] = [hit.to_dict(fields) for hit in bets]
         return answer
+
+    def _hit_dicts(self, fields: Sequence[str] | None) -> list[dict[str, Any]]:
+        if fields in _BRIEF and self._hits is None and not self._request.view.notes.mappings:
+            return self._brief()
+        if fields is not None:
+            check_fields(fields)
+        dicts = []
+        for hit in self.hits:
+            self._request.check_deadline()
+            dicts.append(hit.to_dict(fields))
+        return dicts
 
     def __repr__(self) -> str:
         return f"Results(total={self.total}, hits={self.hits})"

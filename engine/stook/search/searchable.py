@@ -19,7 +19,14 @@ _MOST_COMPLETIONS = 100
 
 
 class Searchable(Viewing):
-    def complete(self, text: str, *, viewer: Viewer | None = None, limit: int = 8) -> list[str]:
+    def complete(
+        self,
+        text: str,
+        *,
+        viewer: Viewer | None = None,
+        limit: int = 8,
+        timeout: float | None = None,
+    ) -> list[str]:
         """Queries that go on from `text`, which is being typed."""
         from stook.search.spelling import completions
 
@@ -27,7 +34,8 @@ class Searchable(Viewing):
             raise UsageError("complete takes text, and a number as its limit")
         if text.strip():
             check_size(text)
-        return completions(self._view_for(viewer), text, min(limit, _MOST_COMPLETIONS))
+        request = Request(text, Node(Kind.NOTHING), self._view_for(viewer), timeout)
+        return completions(request, min(limit, _MOST_COMPLETIONS))
 
     def similar(
         self,
@@ -37,6 +45,7 @@ class Searchable(Viewing):
         catalog: str | None = None,
         limit: int = 10,
         offset: int = 0,
+        timeout: float | None = None,
     ) -> Results:
         """Documents like this one. None are, if the viewer may not read it."""
         from stook.search.similar import like
@@ -44,7 +53,7 @@ class Searchable(Viewing):
         view = self._view_for(viewer)
         found = _visible(view, url, catalog)
         tree = like(view, view.owners[found[0]], found[1]) if found else Node(Kind.NOTHING)
-        return self._answer(Request("", tree, view), limit, offset)
+        return self._answer(Request("", tree, view, timeout), limit, offset)
 
     def preview(
         self,

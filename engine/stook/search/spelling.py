@@ -53,9 +53,9 @@ def _nearest(view: View, word: str) -> str | None:
     return min(found, key=lambda one: (-found[one], one), default=None)
 
 
-def completions(view: View, text: str, limit: int) -> list[str]:
+def completions(request: Request, limit: int) -> list[str]:
     """The commonest ways to finish the last word, among the matches of what is before it."""
-    plain = _is_plain(view)
+    view, text, plain = request.view, request.query, _is_plain(request.view)
     words = split(text, plain)
     if not words or not text.endswith(words[-1]):
         return []
@@ -64,11 +64,12 @@ def completions(view: View, text: str, limit: int) -> list[str]:
     if len(words) > 1:
         try:
             tree = parse(re.sub(r'[\w.-]*:$|["“]', " ", before))
-            within = Execution(tree, view, Request(before, tree, view))
+            within = Execution(tree, view, Request(before, tree, view), request.deadline)
         except QueryError:
             return []
         within.gather()
     found = words_starting(view, fold(words[-1], plain), within)
+    request.check_deadline()
     best = heapq.nsmallest(limit, found, key=lambda word: (-found[word], word))
     return [before + _as_written(view, word) for word in best]
 

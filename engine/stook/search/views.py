@@ -8,7 +8,7 @@ from stook.access import Viewer
 from stook.errors import UsageError
 from stook.index.snapshot import Snapshot
 from stook.index.store import Store
-from stook.search.interpretation import Interpretation, Origin
+from stook.search.interpretation import Interpretation, Notes, Origin
 from stook.search.results import Results
 from stook_ext.analyser import Analyser
 from stook_ext.engine import Engine
@@ -16,7 +16,7 @@ from stook_ext.gates import Visible
 from stook_ext.terms import SegmentReader
 from stook_ext.view import View
 
-_CACHE_BYTES = 128 << 20
+_CACHE_BYTES = 64 << 20
 _ANONYMOUS = Viewer()
 
 
@@ -57,6 +57,11 @@ class Viewing(Engine[Results]):
             raise UsageError(f"viewer must be a stook.Viewer, not {viewer!r}")
         opened = self._opened
         view = View(part for one in opened for part in _parts(one, viewer or _ANONYMOUS))
+        configurations = [one.interpretation.configuration for one in opened]
+        view.notes = Notes(
+            mappings=any(one.mappings for one in configurations),
+            best_bets=any(one.best_bets for one in configurations),
+        )
         key = viewer.key if viewer else None
         with self._lock:
             if opened is self._opened and key not in self._views:

@@ -104,7 +104,7 @@ class Builder:
             )
         except (TypeError, AttributeError):
             check_types(document)  # only now, to keep it off the path of sound documents
-            if type(document.title) is str and type(document.body) is str:
+            if {type(document.url), type(document.title), type(document.body)} == {str}:
                 raise
             self.add(with_exact_text(document), sequence)
             return

@@ -82,17 +82,17 @@ def _write_terms(
 ) -> int:
     merger = Merger([segment.reader for segment in segments], new_docs, lengths.data, total_length)
     encoder = merger.encoder
-    file.add("positions", b"")
-    with TemporaryFile(dir=folder) as terms:
+    file.add("terms", b"")
+    with TemporaryFile(dir=folder) as positions:
         while merger.step(_STEP_BYTES):
-            file.add("positions", encoder.positions)
-            terms.write(encoder.terms)
+            file.add("terms", encoder.terms)
+            positions.write(encoder.positions)
             encoder.drained()
             _release(segments)
-        terms.seek(0)
-        file.add("terms", b"")
-        while piece := terms.read(1 << 20):
-            file.add("terms", piece)
+        positions.seek(0)
+        file.add("positions", b"")
+        while piece := positions.read(_STEP_BYTES // 4):
+            file.add("positions", piece)
     for name, data in encoder.dictionary().items():
         file.add(name, data)
     return encoder.seed

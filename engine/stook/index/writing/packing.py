@@ -11,7 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from stook.access import Access
-from stook.address import extension_of, site_of, split_address
+from stook.address import extension_of, site_of
 from stook.analysis.languages import AUTO, NONE, detector, language_code
 from stook.configuration import Configuration
 from stook.document import Document, PropertyValue, Scalar
@@ -20,6 +20,7 @@ from stook.index.segment import MEMBER_OF, address_hash
 from stook.index.stored import NEVER, Details, to_microseconds
 from stook.properties.keys import VALUE_END, keyword
 from stook.properties.schema import HEADING_WEIGHT, Schema
+from stook_ext.addresses import is_ordinary, split_address
 from stook_ext.batch import LARGEST_TEXT, Batch
 
 LONGEST_ADDRESS = 1 << 16
@@ -67,7 +68,7 @@ class Packer:
     ) -> int:
         """Returns the batch's size in bytes. On an error the batch is unchanged."""
         url, title, size, modified = document.url, document.title, document.size, document.modified
-        if not url.isprintable() or "@" in url or not 0 < len(url) <= LONGEST_ADDRESS:
+        if not is_ordinary(url) or not 0 < len(url) <= LONGEST_ADDRESS:
             _check_address(url)
         if size is not None and not (isinstance(size, int) and 0 <= size < 1 << 63):
             raise DocumentError(f"the size of {url} must be a number of bytes, not {size!r}")
@@ -148,7 +149,8 @@ def _type_keyword(extension: str | None) -> str:
 
 def with_exact_text(document: Document) -> Document:
     """The same with plain `str` in place of its subclasses, which the kernels do not take."""
-    return replace(document, title=str.__str__(document.title), body=str.__str__(document.body))
+    texts = {name: str.__str__(getattr(document, name)) for name in ("url", "title", "body")}
+    return replace(document, **texts)
 
 
 def check_types(document: Document) -> None:

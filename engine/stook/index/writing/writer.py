@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Mapping
+from typing import NoReturn
 
 from stook.access import ANYONE, Access
 from stook.document import Document
@@ -16,6 +17,8 @@ from stook.index.writing.policy import due_merge
 
 log = logging.getLogger("stook")
 
+_ENDED = "ended"
+
 
 class Writer:
     """Changes take effect together, in the order they were made, at `commit` or on leaving the
@@ -27,7 +30,6 @@ class Writer:
         self._memory, self._threads = memory, threads
         self._staging: Staging | None = None
         self._failure = ""
-        self._ended = False
         self._begin()
 
     def _begin(self) -> None:
@@ -54,11 +56,13 @@ class Writer:
                 self.commit()
         finally:
             self._discard()
-            self._ended = True
+            self._failure = _ENDED
 
     def add(self, document: Document) -> None:
         """Replaces the document with the same url, and removes that one's members."""
-        sequence = self._next_sequence()
+        if self._failure:
+            self._refuse()
+        self._sequence = sequence = self._sequence + 2
         access = getattr(document, "access", False)
         if access is None:
             self._check_without_access(document)
@@ -86,15 +90,15 @@ class Writer:
 
     def commit(self, marks: Mapping[str, str | None] | None = None) -> None:
         """When this returns, the changes survive a crash. `marks` are saved with them."""
-        changed = self._sequence > 0
-        self._next_sequence()
+        if self._failure:
+            self._refuse()
         if marks is not None and not (
             isinstance(marks, Mapping)
             and all(map(_is_text, [*marks, *filter(None, marks.values())]))
         ):
             raise UsageError(f"marks map text to text, unlike {marks!r}")
         try:
-            if changed or marks:
+            if self._sequence or marks:
                 with self._store.errors("write to"):
                     self._publish(marks or {})
         except BaseException as error:
@@ -111,25 +115,26 @@ class Writer:
 
     def rollback(self) -> None:
         """Forgets the changes since the last commit."""
-        self._discard()
-        self._failure = ""
-        self._begin()
+        if self._failure is not _ENDED:
+            self._discard()
+            self._failure = ""
+            self._begin()
 
-    def _next_sequence(self) -> int:
-        if self._ended:
+    def _refuse(self) -> NoReturn:
+        if self._failure is _ENDED:
             raise UsageError("this writer's `with` block has ended: open another")
-        if self._failure:
-            raise CatalogError(
-                f"this writer lost its changes to an earlier failure ({self._failure}): "
-                "call rollback() and make them again"
-            )
-        self._sequence += 2
-        return self._sequence
+        raise CatalogError(
+            f"this writer lost its changes to an earlier failure ({self._failure}): "
+            "call rollback() and make them again"
+        )
 
     def _change(self, url: str, access: Access | None) -> None:
         if not isinstance(url, str):
             raise UsageError(f"a url is text, not {url!r}")
-        self._changes.append(Change(self._next_sequence(), url, access))
+        if self._failure:
+            self._refuse()
+        self._sequence += 2
+        self._changes.append(Change(self._sequence, url, access))
         self._base_decides = False
 
     def _check_without_access(self, document: Document) -> None:
