@@ -32,6 +32,8 @@ STOOK = sys.executable, "-m", "stook_server"
 FILES_A_FOLDER = 20
 # Recoll's filters need the system's python3, with the modules that apt installed for it.
 ENVIRONMENT = os.environ | {"PATH": f"{os.defpath}:{os.environ['PATH']}"}
+# An installed program has its bytecode; without it every process would first compile stook.
+ENVIRONMENT.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 class Cost(NamedTuple):
@@ -177,7 +179,9 @@ def watched(saves: int, scratch: Path) -> str:
     documents.write_folder(folder, 200)
     command = [*STOOK, "crawl", "--watch", str(folder), "--home", str(home)]
     delays = []
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as watching:
+    with subprocess.Popen(
+        command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, env=ENVIRONMENT
+    ) as watching:
         try:
             if not any(b"Watching" in line for line in watching.stderr):
                 raise click.ClickException("stook crawl --watch ended")
@@ -193,8 +197,8 @@ def watched(saves: int, scratch: Path) -> str:
         finally:
             watching.terminate()
     return paragraph(
-        f"With `stook crawl --watch`, another process finds a saved file after {median(delays):.2f} s",
-        f"(the median of {saves}; the slowest took {max(delays):.2f} s).",
+        f"With `stook crawl --watch`, another process finds a saved file after",
+        f"{median(delays):.2f} s (the median of {saves}; the slowest took {max(delays):.2f} s).",
     )
 
 

@@ -1,5 +1,6 @@
 """The far end of a WorkerPool: a process that runs one call at a time."""
 
+import gc
 import io
 import math
 import pickle
@@ -20,6 +21,7 @@ def serve(calls_descriptor: int, files_descriptor: int, memory: int) -> None:
     requests = channel.makefile("rb")
     _limit(resource.RLIMIT_CORE, 0)  # a core file would hold the text of documents
     _limit(resource.RLIMIT_AS, memory)
+    gc.freeze()  # or each full collection walks through all that has been imported
     channel.sendall(pickle.dumps("ready"))
     while requests.peek(1):
         for call, seconds, places in pickle.load(requests):

@@ -1,8 +1,10 @@
 """Which sources of stook.toml an address falls to, before any of them is crawled."""
 
 import os
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
+from urllib.parse import quote, unquote
 
 from msgspec.structs import replace
 
@@ -72,13 +74,21 @@ def coverages(home: Home, settings: Settings) -> list[Coverage]:
 def addresses_for(settings: Settings, target: str) -> Iterator[str]:
     """What a typed path or address may be in a catalog: itself first, then what is mapped to it."""
     if is_local(target) and not target.lower().startswith("file:"):
-        yield normalise(os.path.expanduser(target), follow=False)
+        path = os.path.expanduser(target)
+        marks = (found.start() for found in re.finditer("#", "" if os.path.lexists(path) else path))
+        end = next((place for place in marks if os.path.isfile(path[:place])), len(path))
+        member = quote(path[end + 1 :], errors="surrogateescape")
+        yield normalise(path[:end], follow=False) + (member and "#" + member)
         return
-    url, mark, member = target.partition("#")
-    url = normalise(url, follow=False) + (mark + member if member else "")
+    url = _with_member(target)
     yield url
     for mapping in settings.mappings:
         for form in dict.fromkeys([url, target]):
             if form.startswith(mapping.to):
-                crawled, mark, member = (mapping.from_ + form[len(mapping.to) :]).partition("#")
-                yield normalise(crawled, follow=False) + mark + member
+                yield _with_member(mapping.from_ + form[len(mapping.to) :])
+
+
+def _with_member(address: str) -> str:
+    file, _, member = address.partition("#")
+    member = quote(unquote(member), errors="surrogateescape")
+    return normalise(file, follow=False) + (member and "#" + member)
