@@ -249,3 +249,11 @@ def test_derived_mappings_apply_at_once(cli, docs, tmp_path):
     assert "http://w.example/a.txt" in [hit["url"] for hit in cli.json("search", "stork")["hits"]]
     os.unlink(docs / "a.txt")
     assert cli.json("notify", "http://w.example/a.txt")["tally"]["deleted"] == 1
+
+
+@pytest.mark.parametrize("start", ["http://", "file://host/share", "gopher://host/"])
+def test_a_wrong_start_stops_no_other_source(cli, docs, start):
+    cli.configure(f"sources.bad.start = ['{start}']\nsources.docs.start = ['{docs}']")
+    assert cli.json("crawl", status=2)["added"] == 3
+    assert cli.json("crawl", docs)["unchanged"] == 3
+    assert cli.json("why", docs / "a.txt")["findable"]

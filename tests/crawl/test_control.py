@@ -205,6 +205,8 @@ def test_a_notification_deletes_nothing_of_a_missing_start(rig):
     rig.root.rename(rig.base / "away")
     assert rig.crawl(only=[path.as_uri()]).failed
     assert rig.find("rook") == ["0.txt"]
+    (rig.base / "away").rename(rig.root)
+    assert (rig.crawl(only=[path.as_uri()]).failed, rig.log()) == (False, [])
 
 
 @pytest.mark.parametrize("seed", range(4))

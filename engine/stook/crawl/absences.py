@@ -139,7 +139,10 @@ class Absences:
                     self._forget_mount(mount)
         if self._holds != earlier:
             ledger.set_holds(source, self._holds)
-        self._store.note(WHOLE_CRAWL, self._notes, in_scope)
+        # Even a notified crawl shows that a start address works again.
+        sound = () if self._holds else self._starts.intersection(self._reach)
+        replaced = in_scope and (lambda url: in_scope(url) or url.removesuffix("/") in sound)
+        self._store.note(WHOLE_CRAWL, self._notes, replaced)
 
     def _braked(self, gone: list[Gone], earlier: set[str]) -> set[str]:
         """What is held stays held, however the source grows. A file that moved is not missing."""

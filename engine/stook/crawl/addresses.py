@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 
+from stook.errors import UsageError
 from stook.sources import is_linked, is_local
 from stook.sources.descent import parts_of
 from stook.sources.local import address_of, path_from
@@ -30,7 +31,11 @@ def normalise(target: str, *, follow: bool = True) -> str:
 def roots_of(starts: Iterable[str]) -> list[str]:
     """What the start addresses cover, without closing slashes. A page also covers its folder."""
     roots = []
-    for url in map(normalise, starts):
+    for start in starts:
+        try:
+            url = normalise(start)
+        except UsageError:
+            continue  # it covers nothing, and its own source's crawl says so
         roots.append(url.removesuffix("/"))
         if is_linked(url):
             roots.append(url.partition("?")[0].rpartition("/")[0])

@@ -160,7 +160,7 @@ def _abandon(journal: Journal, source: str) -> bool:
 def forget(catalog: Catalog, source: str, state: Path) -> int:
     """Remove a source's documents and all that is known of it. Returns how many files it had.
 
-    A running crawl is cancelled first.
+    A running crawl is cancelled first. A suspension stays.
     """
     path = path_in(state, catalog.name)
     with open_ledger(path) as ledger, locked(path, source, ask="cancel"):
@@ -170,7 +170,7 @@ def forget(catalog: Catalog, source: str, state: Path) -> int:
             for file in state.glob(glob.escape(side_file(path, source, "").name) + "*"):
                 if file.is_dir():
                     shutil.rmtree(file)
-                elif file.suffix != ".lock":
+                elif file.suffix not in (".lock", f".{_SUSPENDED}"):
                     with suppress(FileNotFoundError):
                         file.unlink()
         except OSError as error:

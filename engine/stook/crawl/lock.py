@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Literal, cast
+from typing import Literal, get_args
 
 from stook.crawl.ledger import side_file
 from stook.crawl.report import BusyError, CrawlError, Kind
@@ -28,7 +28,7 @@ class Lock:
     def request(self) -> Request | None:
         """What another process has asked of the holder."""
         lines = self._lines()
-        return cast(Request, lines[1]) if len(lines) > 1 else None
+        return next((request for request in get_args(Request) if request in lines), None)
 
     def _lines(self) -> list[str]:
         return os.pread(self._descriptor, 200, 0).decode(errors="replace").split("\n")[:-1]

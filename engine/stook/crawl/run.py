@@ -9,7 +9,7 @@ from pathlib import Path
 import uvloop
 from msgspec.structs import replace
 
-from stook.crawl.addresses import roots_of
+from stook.crawl.addresses import normalise, roots_of
 from stook.crawl.folders import FolderWalk
 from stook.crawl.journal import Journal
 from stook.crawl.lock import Request
@@ -48,7 +48,7 @@ class Crawl:
         self._only = only
         self._state = state
         listed = [start for start in settings.start if not is_linked(start)]
-        self._roots = roots_of(start for start in settings.start if is_linked(start))
+        self._roots = roots_of(normalise(start) for start in settings.start if is_linked(start))
         self._has_links = bool(self._roots) or settings.web.document_links
         self._source = None
         if listed:

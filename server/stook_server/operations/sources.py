@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from pathlib import Path, PurePath
 from urllib.parse import urlsplit
@@ -122,7 +123,11 @@ def _root(start: str) -> str:
 
 
 def _roots(home: Home, table: SourceTable) -> list[str]:
-    return [_root(start) for start in start_addresses(home, table)]
+    roots = []
+    for start in start_addresses(home, table):
+        with suppress(UsageError):  # its own crawl says what is wrong with it
+            roots.append(_root(start))
+    return roots
 
 
 def _name_for(start: str, taken: set[str]) -> str:
@@ -130,12 +135,9 @@ def _name_for(start: str, taken: set[str]) -> str:
         return name_for(Path(path_from(start)), taken)
     address = urlsplit(start)
     host = (address.hostname or "").removeprefix("www.")
-    first = name_for(PurePath(host), ())
-    return (
-        first
-        if first not in taken
-        else name_for(PurePath(f"{host} {address.path}"[:99].replace("/", " ")), taken)
-    )
+    if (plain := name_for(PurePath(host), ())) not in taken:
+        return plain
+    return name_for(PurePath(f"{host} {address.path.replace('/', ' ')}"), taken)
 
 
 def draft_source(
@@ -225,12 +227,8 @@ def find_source(home: Home, name: str) -> list[SourceReport]:
 
 def flush_source(home: Home, name: str) -> int:
     """Cancel its crawl and remove its documents, log and history. Returns how many files it had."""
-    removed = 0
-    for report in find_source(home, name):
-        if report.catalog in home.catalog_names():
-            removed += forget(home, name, report.catalog)
-        elif report.suspended:
-            crawl.cancel(report.catalog, name, home.state_of(report.catalog))
+    catalogs = {report.catalog for report in find_source(home, name)}
+    removed = sum(forget(home, name, each) for each in home.catalog_names() if each in catalogs)
     notifications.dismiss(home, name)
     record_event(home, "info", name, f"Flushed: {removed:,} deleted")
     return removed
@@ -238,9 +236,14 @@ def flush_source(home: Home, name: str) -> int:
 
 def remove_source(home: Home, name: str) -> int:
     """Flush it, and then remove its settings."""
-    removed = flush_source(home, name)
-    with edit_settings(home) as draft:
-        draft.drop("sources", name)
+    with ExitStack() as suspensions:  # or a schedule could bring documents back meanwhile
+        for report in find_source(home, name):
+            place = report.catalog, name, home.state_of(report.catalog)
+            suspensions.callback(crawl.resume, *place)
+            crawl.suspend(*place)
+        removed = flush_source(home, name)
+        with edit_settings(home) as draft:
+            draft.drop("sources", name)
     record_event(home, "info", name, "Removed")
     return removed
 
