@@ -20,7 +20,7 @@ from pathlib import Path
 import click
 
 from bench.crawl import PAGE, STOOK, output, timed
-from bench.report import _machine, paragraph, table
+from bench.report import _machine, paragraph, table, write_between_markers
 
 BEGIN = "<!-- web benchmark: begin (written by `python -m bench.web_crawl --write`) -->"
 END = "<!-- web benchmark: end -->"
@@ -111,14 +111,6 @@ def weigh(scratch: Path, addresses: int) -> str:
     )
 
 
-def write_to_docs(text: str) -> None:
-    page = PAGE.read_text("utf-8") if PAGE.exists() else "# Performance\n"
-    if BEGIN not in page:
-        page += f"\n## Crawling the web\n\n{BEGIN}\n{END}\n"
-    before, after = page[: page.index(BEGIN)], page[page.index(END) :]
-    PAGE.write_text(f"{before}{BEGIN}\n\n{text}\n\n{after}", "utf-8")
-
-
 @click.command(help=__doc__)
 @click.option("--runs", default=2, show_default=True, help="Of stook's crawl; the fastest counts.")
 @click.option("--addresses", default=1_000_000, show_default=True, help="In the frontier.")
@@ -133,7 +125,7 @@ def main(runs: int, addresses: int, write: bool) -> None:
         parts = setting, race(Path(scratch), runs), paragraph(weigh(Path(scratch, "f"), addresses))
     click.echo(text := "\n\n".join(parts))
     if write:
-        write_to_docs(text)
+        write_between_markers(PAGE, text, "Crawling the web", BEGIN, END)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Crawls a site until it has found enough addresses, and prints their number and its peak memory."""
+"""Crawls a site until it has found enough addresses, and prints their count and peak memory."""
 
 import os
 import resource

@@ -105,7 +105,8 @@ def test_a_crawl_that_is_killed_and_resumed_ends_the_same(tmp_path):
         for name in "calm", "killed":
             (tmp_path / name).mkdir()
             (tmp_path / name / "stook.toml").write_text(
-                f'[crawler]\ncommit_documents = 20\n[sources.web]\nstart = ["{url}"]\npage_hops = 6\n'
+                "[crawler]\ncommit_documents = 20\n"
+                f'[sources.web]\nstart = ["{url}"]\npage_hops = 6\n'
             )
         assert report(tmp_path / "calm", "crawl")["added"] > 400
         whole = log.stat().st_size

@@ -7,6 +7,7 @@ import pytest
 from aiohttp import web
 
 import stook
+from stook.sources.web import Impact, Network, WebLimits
 from web_crawl.servers import answer, page, redirect
 
 
@@ -29,7 +30,8 @@ def test_pages_are_for_those_who_are_signed_in(serve, crawler):
 
 def test_every_kind_of_link_is_followed(serve, crawler):
     front = """<base href="/in/"><link rel=next href=next><link rel=stylesheet href=style.css>
-    <a href=" a#top ">a</a><a href="a#end">a</a><map><area href=area></map><iframe src=frame></iframe>
+    <a href=" a#top ">a</a><a href="a#end">a</a><map><area href=area></map>
+    <iframe src=frame></iframe>
     <ul hidden><a href="menu">m</a></ul><a href="café x">c</a><a href="caf%c3%a9%20x">c</a>
     <a href=paid rel="sponsored NOFOLLOW">p</a><img src=logo.png><a href="http://[bad">b</a>"""
     site = serve({"/": front, "*": page("text")})
@@ -199,6 +201,26 @@ def test_a_long_list_is_no_calendar(serve, crawler):
     assert crawler(f"{site.url}/list?page=1").added == 240
 
 
+def test_random_addresses_without_end_are_cut_off(serve, crawler):
+    def branching(request):
+        return answer(page("same", *(f"/r/0{secrets.token_hex(8)}" for _ in range(2))))(request)
+
+    assert crawler(serve({"*": branching}).url, limits=WebLimits(variants=50)).added < 60
+    assert "(variants)" in crawler.log
+
+    def single(request):
+        return answer(page("same", "".join(secrets.choice("abcdefgh") for _ in range(9))))(request)
+
+    crawler(serve({"*": single}).url, limits=WebLimits(chain=1))
+    assert "(chain)" in crawler.log
+
+
+def test_a_site_may_keep_its_session_in_the_address(serve, crawler):
+    site = serve({"/": redirect("/;jsessionid=1"), "/;jsessionid=1": page("otter")})
+    crawler(site.url)
+    assert crawler.hits("otter") == ["/"]
+
+
 def test_relative_links_on_an_error_page_end(serve, crawler):
     site = serve({"*": page("not found", "again/")})
     assert crawler(site.url).added == 6
@@ -214,10 +236,16 @@ def test_f21_retry_after_is_waited_for(serve, crawler):
     assert (crawler.hits("gecko"), crawler.hits("slow")) == (["/busy"], [])
 
 
-def test_a_pause_that_is_too_long_to_wait_for_is_still_obeyed(serve, crawler):
-    site = serve({"/": page("", "busy"), "/busy": answer(status=503, Retry_After="86400")})
-    assert crawler(site.url).errors == 1
-    assert site.paths.count("/busy") == 1
+def test_a_pause_too_long_to_wait_for_costs_one_page_or_stops_the_crawl(serve, crawler):
+    busy = answer(status=503, Retry_After="86400")
+    pages = dict.fromkeys((f"/{number}" for number in range(20)), page("x"))
+    site = serve({"/": page("", *pages), **pages, "/0": busy})
+    tally = crawler(site.url, network=Network(impact=(Impact(host="*", requests=1),)))
+    assert (tally.added, tally.errors, site.paths.count("/0")) == (20, 1, 1)
+    site.routes |= dict.fromkeys(pages, busy)
+    site.asked.clear()
+    assert crawler.again().errors == 20
+    assert sum(path in pages for path in site.paths) == 3
 
 
 def test_failures_are_tried_three_times(serve, crawler):

@@ -2,6 +2,7 @@
 
 import re
 
+from selectolax import lexbor
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 from stook.document import ASIDE
@@ -10,20 +11,22 @@ from stook.extract.content import Content
 from stook.extract.decoding import decode
 from stook.extract.reading import Reading
 
-_UNSEEN = ["head", "title", "script", "style", "template", "noembed", "noframes", "iframe"]
-_UNSEEN += ["datalist", "rp", "xml"]
+_UNSEEN = "head,title,script,style,template,noembed,noframes,iframe,datalist,rp,xml"
+_UNSEEN_TAGS = frozenset(_UNSEEN.split(","))
 _BLOCKS = (
     "div|li|p|br|td|tr|th|dd|dt|dl|ul|ol|h[1-6r]|pre|section|address|article|aside|blockquote|"
     "button|caption|center|details|dialog|fieldset|figcaption|figure|footer|form|header|label|"
     "legend|main|nav|option|rt|select|summary|table|text|textarea"
 )
 # A form feed is white space to the parser, so it can mark blocks without changing the tree.
-_BLOCK_TAG = re.compile(rf"<(?=/?(?:{_BLOCKS})[\s/>])", re.I | re.A)
+# The first test spares the commonest other tags the second.
+_BLOCK_TAG = re.compile(rf"<(?=/?+(?!(?:a|span|code)[ >])(?i:{_BLOCKS})[\s/>])".encode())
 _MARGINS = "nav,footer,[role=navigation],[role=contentinfo],#footer,.footer,#nav,#menu,.navbar"
 _STYLED_AWAY = re.compile(r"(?:^|;)\s*(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.I)
-_DECLARES = re.compile(rb"<meta[^>]{0,200}charset|<\?xml[^>]{0,100}encoding", re.I)
+_DECLARES = re.compile(rb"<meta[^>]{0,200}charset|(<\?xml)[^>]{0,100}encoding", re.I)
+_PRESCAN_BYTES = 1024  # as far as the HTML standard looks for a meta tag
 # In XHTML these are complete. To an HTML parser they would swallow the rest of the page.
-_SELF_CLOSED = re.compile(r"<(script|style|title|textarea|iframe)\b[^<>]*/>", re.I)
+_SELF_CLOSED = re.compile(rb"<(script|style|title|textarea|iframe)\b[^<>]*/>", re.I)
 _STANDARD_NAMES = {
     "title": ("dc.title", "dcterms.title", "og:title"),
     "author": ("dc.creator", "dcterms.creator", "article:author"),
@@ -34,14 +37,19 @@ _STANDARD_NAMES = {
 
 
 def read(content: Content, out: Reading) -> None:
-    stated = content.charset
-    if not stated and not _DECLARES.search(content.head):
+    stated, declared = content.charset, _DECLARES.search(content.head)
+    if not stated and declared and not declared[1] and declared.end() < _PRESCAN_BYTES - 64:
+        utf8, _ = lexbor.preprocess_input(content.data, encoding=True)  # type: ignore[attr-defined]
+        read_page(utf8, out)
+        return
+    if not stated and not declared:
         stated = out.options.encoding
         out.depends_on("encoding")
     read_page(decode(content.data, stated), out)
 
 
-def read_page(markup: str, out: Reading) -> None:
+def read_page(markup: str | bytes, out: Reading) -> None:
+    """Bytes are UTF-8."""
     tree = _parse(markup)
     if title := tree.css_first("title:not(svg title)"):
         out.set("title", title.text())
@@ -74,28 +82,33 @@ def visible_text(markup: str) -> str:
     return _lines(tree.text())
 
 
-def _parse(markup: str) -> LexborHTMLParser:
-    markup = markup.replace("\f", " ")
-    if "/>" in markup:
-        markup = _SELF_CLOSED.sub("", markup)
-    return LexborHTMLParser(_BLOCK_TAG.sub("\f<", markup), options=LexborDocumentOptions.WO_EVENTS)
+def _parse(markup: str | bytes) -> LexborHTMLParser:
+    data = markup.encode(errors="ignore") if isinstance(markup, str) else markup
+    data = data.replace(b"\f", b" ")
+    if b"/>" in data:
+        data = _SELF_CLOSED.sub(b"", data)
+    return LexborHTMLParser(_BLOCK_TAG.sub(b"\f<", data), options=LexborDocumentOptions.WO_EVENTS)
 
 
 def _drop_unseen(tree: LexborHTMLParser) -> None:
     """Pictures and fields are left as their labels."""
-    tree.strip_tags(_UNSEEN)
-    for node in tree.css("[hidden],[style],img,area,input"):
-        attributes, tag = node.attributes, node.tag
-        get = attributes.get
-        if ("hidden" in attributes and get("hidden") != "until-found") or _STYLED_AWAY.search(
-            get("style") or ""
-        ):
-            # A page that hides its whole body shows it again from a script.
-            if tag not in ("html", "body"):
-                node.decompose(recursive=False)
+    for node in tree.css(f"{_UNSEEN},[hidden],[style],img,area,input"):
+        tag = node.tag
+        if tag in _UNSEEN_TAGS or _is_hidden(node):
+            node.decompose(recursive=False)
         elif tag in ("img", "area", "input"):
+            get = node.attributes.get
             secret = (get("type") or "").lower() in ("hidden", "password", "checkbox", "radio")
             node.insert_after(" " if secret else f" {get('alt') or get('value') or ''} ")
+
+
+def _is_hidden(node: LexborNode) -> bool:
+    """A page that hides its whole body shows it again from a script."""
+    attributes = node.attributes
+    return node.tag not in ("html", "body") and bool(
+        attributes.get("hidden", "until-found") != "until-found"
+        or _STYLED_AWAY.search(attributes.get("style") or "")
+    )
 
 
 def _cut_margins(tree: LexborHTMLParser) -> str:

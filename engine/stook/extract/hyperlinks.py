@@ -20,11 +20,12 @@ _LINK_RELATIONS = frozenset(("next", "prev", "previous"))
 
 def collect(tree: LexborHTMLParser, tags: dict[str, list[str]], links: Links) -> None:
     """`tags` has the page's meta tags, by name."""
-    for node in tree.css("[href]"):
+    links.targets += [node.attrs.sget("href") for node in tree.css("a[href]:not([rel])")]
+    for node in tree.css("a[rel][href],area[href],link[href],base[href],frame[src],iframe[src]"):
         attributes, tag = node.attributes, node.tag
-        target = attributes["href"] or ""
+        target = attributes.get("src" if tag in ("frame", "iframe") else "href") or ""
         relations = (attributes["rel"] or "").lower().split() if "rel" in attributes else ()
-        if tag == "a" or tag == "area":
+        if tag in ("a", "area", "frame", "iframe"):
             (links.discouraged if "nofollow" in relations else links.targets).append(target)
         elif tag == "base":
             links.base = target if links.base is None else links.base
@@ -36,8 +37,6 @@ def collect(tree: LexborHTMLParser, tags: dict[str, list[str]], links: Links) ->
             not _LINK_RELATIONS.isdisjoint(relations) or "hreflang" in attributes
         ):
             links.targets.append(target)
-    for frame in (*tree.tags("frame"), *tree.tags("iframe")):
-        links.targets.append(frame.attributes.get("src") or "")
     links.refresh = next(filter(None, map(refresh_target, tags.get("refresh", ()))), None)
     links.meta = tags
 
@@ -53,19 +52,15 @@ def asks_to_sign_in(tree: LexborHTMLParser, title: str) -> bool:
 
     `tree` has only what is shown, without navigation and footers. It is spoilt.
     """
-    if not tree.tags("input"):
-        return False
-    if tree.css_first("form input[name=SAMLRequest],form input[name=SAMLResponse]"):
-        return True
-    if not tree.css_first(PASSWORD_FIELD):
-        return False
+    field = tree.css_first(f"{PASSWORD_FIELD},input[name=SAMLRequest],input[name=SAMLResponse]")
+    if field is None or field.attrs.sget("name").startswith("SAML"):
+        return field is not None
     if _SIGN_IN.search(title) and len(tree.text().split()) < 10 * _FEW_WORDS:
         return True
-    everything = tree.text().split()
     for node in tree.css(_BESIDE_THE_TEXT):
         node.decompose(recursive=False)
     if not tree.css_first(PASSWORD_FIELD):
-        return not tree.text().strip() and bool(everything)
+        return not tree.text().strip()
     heading = tree.css_first("h1") or tree.css_first("h2")
     if _SIGN_IN.search(f"{title}\n{heading.text() if heading else ''}"):
         return True

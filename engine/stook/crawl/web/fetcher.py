@@ -16,11 +16,19 @@ from stook.crawl.web.scope import Scope, is_same_site
 from stook.crawl.web.sites import Sites
 from stook.extract import Extraction
 from stook.sources.model import Cause, Item
-from stook.sources.web.addresses import host_of, looks_like_sign_in, resolve, site_of
+from stook.sources.web.addresses import (
+    exactly,
+    host_of,
+    looks_like_sign_in,
+    matcher,
+    resolve,
+    site_of,
+)
 from stook.sources.web.client import Client
 from stook.sources.web.download import Cap, Response
 from stook.sources.web.robots import product_token
 from stook.sources.web.session import user_agent
+from stook.sources.web.settings import WebSettings
 from stook.sources.web.trouble import SignedOut, Trouble, status_trouble
 from stook.sources.web.zones import Zone
 
@@ -42,9 +50,13 @@ class Journey(msgspec.Struct):
 
     url: str
     way: Way
+    exact_url: str | None = None
+    """As a redirect gave it, with its session parameters."""
     is_permanent: bool = True
     """All its redirects are."""
     redirects: int = 0
+    is_at_login: bool = False
+    """It has come to a login form, at an address where one belongs."""
     page: Page | None = None
     item: Item | None = None
     """None if the document is as it was."""
@@ -102,7 +114,7 @@ class Fetcher:
                 message = "it redirects to something that is no http or https address"
                 raise Trouble(message, "correct the redirect")
             journey.is_permanent &= response.status in (301, 308)
-            if not journey.is_permanent and self._is_login(target, task.url):
+            if self._is_login(target) and not self._is_login(task.url):
                 place = target.partition("?")[0]
                 raise SignedOut(f"it redirects to the login page {place}", response.account)
             # Coming back once is how a site sets a cookie.
@@ -115,7 +127,7 @@ class Fetcher:
             way = journey.way._replace(zone=response.zone)
             is_own = task.errand == Errand.START and is_same_site(task.url, target)
             journey.way = way if is_own else self._intake.crossing(way, journey.url, target)
-            journey.url = target
+            journey.url, journey.exact_url = target, exactly(journey.url, response.location or "")
             journey.redirects += 1
             exempt = is_own or target == task.url or not self._scope.starts
             refusal = self._scope.refusal(target, self._scope.rules.judge(target), exempt)
@@ -125,10 +137,8 @@ class Fetcher:
                 journey.page = self._frontier.page(target) or Page()
                 return
 
-    def _is_login(self, target: str, asked: str) -> bool:
+    def _is_login(self, target: str) -> bool:
         place = target.partition("?")[0]
-        if place == asked.partition("?")[0]:
-            return False
         given = (each.login_url for each in self._web.accounts if each.login_url)
         return looks_like_sign_in(target) or any(url.partition("?")[0] == place for url in given)
 
@@ -146,7 +156,7 @@ class Fetcher:
             old = None
         while True:
             response = await self._client.request(
-                url,
+                journey.exact_url or url,
                 headers=old.validators if old else {},
                 account=rule_account,
                 led_from=led_from,
@@ -169,6 +179,7 @@ class Fetcher:
         if page := journey.page:
             page.reading, page.zone = reading, response.zone
             if page.sign_in:
+                journey.is_at_login = self._is_login(url)
                 raise SignedOut("a login page comes in its place", response.account)
         return None
 
@@ -179,6 +190,8 @@ class Fetcher:
     def rule_account(self, url: str) -> str | None:
         account = self._scope.rules.judge(url).account
         if account and self._pipeline.settings.readers is None:
+            if not may_go_to(self._web, account, url):
+                return None
             message = f"a rule gives it the account {account!r}, and the source has no readers"
             raise Trouble(message, "say who may find its pages in `readers`", Cause.REFUSED)
         return account
@@ -212,6 +225,12 @@ class Fetcher:
         item.stamp = page.content = result.content
         page.size, page.validators = item.size, _validators(response)
         journey.page, journey.item, journey.result = page, item, result
+
+
+def may_go_to(web: WebSettings, account: str, url: str) -> bool:
+    """False if the account's `hosts` rule it out. Its secret is not needed for that."""
+    hosts = next((each.hosts for each in web.accounts if each.name == account), ())
+    return not hosts or bool(matcher(hosts)(host_of(url)))
 
 
 def _headers(response: Response) -> Headers:

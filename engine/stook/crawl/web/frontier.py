@@ -19,7 +19,7 @@ from stook.crawl.report import CrawlError
 from stook.crawl.web.page import Page
 from stook.sources.web.addresses import host_of
 
-VERSION = 1
+VERSION = 2
 _BUFFERED = 256
 
 _LASTING = (
@@ -28,13 +28,13 @@ _LASTING = (
 )
 _PASSING = {
     "addresses": "id INTEGER PRIMARY KEY AUTOINCREMENT, url TEXT, is_map INTEGER, host TEXT, "
-    "errand INTEGER, hops INTEGER, sites INTEGER, zone INTEGER, chain INTEGER, state INTEGER, "
-    "note TEXT, UNIQUE (url, is_map)",
+    "errand INTEGER, hops INTEGER, sites INTEGER, zone INTEGER, chain INTEGER, depth INTEGER, "
+    "state INTEGER, note TEXT, UNIQUE (url, is_map)",
     "gists": "gist INTEGER PRIMARY KEY, url TEXT",
     "shapes": "shape INTEGER PRIMARY KEY, count INTEGER",
     "facts": "name TEXT PRIMARY KEY, value TEXT",
 }
-_TASK = "id, url, errand, hops, sites, zone, chain"
+_TASK = "id, url, errand, hops, sites, zone, chain, depth"
 
 
 class Errand(IntEnum):
@@ -71,10 +71,13 @@ class Way(NamedTuple):
     zone: int
     """The innermost zone that it may be in."""
     chain: int = 0
+    """What the chain of like pages that ends here has cost."""
+    depth: int = 0
+    """Links of any kind, on the first way found."""
 
     def best(self, other: "Way") -> "Way":
         hops, sites = min(self.hops, other.hops), min(self.sites, other.sites)
-        return Way(hops, sites, max(self.zone, other.zone), self.chain)
+        return Way(hops, sites, max(self.zone, other.zone), self.chain, self.depth)
 
 
 class Task(NamedTuple):
@@ -170,7 +173,7 @@ class Frontier:
         """With its state."""
         query = f"SELECT {_TASK}, state FROM addresses WHERE url = ? AND is_map = ?"
         row = self._run(query, (url, is_map)).fetchone()
-        return (Task(*row[:3], Way(*row[3:7])), row[7]) if row else None  # type: ignore[call-arg]
+        return (Task(row[0], row[1], row[2], Way(*row[3:-1])), row[-1]) if row else None
 
     def put(
         self, url: str, errand: int, way: Way, state: int = State.QUEUED, note: str | None = None
@@ -178,7 +181,7 @@ class Frontier:
         """Add `url`, or move it to the back of its host's queue."""
         host = host_of(url)
         number = self._run(
-            "REPLACE INTO addresses VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "REPLACE INTO addresses VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (url, errand >= Errand.SITEMAP, host, int(errand), *way, int(state), note),
         ).lastrowid
         if state == State.QUEUED and host not in self._queues:
@@ -252,6 +255,10 @@ class Frontier:
         else:
             packed = self._pack(msgspec.msgpack.encode(page))
             self._run("REPLACE INTO pages VALUES (?, ?)", (url, packed))
+
+    def knows_under(self, prefix: str) -> bool:
+        query = "SELECT 1 FROM pages WHERE url >= ?1 AND url < ?1 || char(127) LIMIT 1"
+        return self._run(query, (prefix,)).fetchone() is not None
 
     def unmet_pages(self) -> Iterator[str]:
         """Those that this crawl has not come to, and the files of a folder source."""

@@ -1,6 +1,7 @@
 """Lets the addresses that a crawl finds into its frontier, each once."""
 
 from collections.abc import Iterable
+from enum import Enum
 
 from stook.crawl.pipeline import Pipeline
 from stook.crawl.web import traps
@@ -12,6 +13,14 @@ from stook.sources.web.settings import WebSettings
 
 MOST_RECENT = 200_000
 """Addresses that are known without asking the disk."""
+
+
+class Trust(Enum):
+    """Which of a page's links count towards the limit on variants."""
+
+    FULL = "none: they are a sitemap's"
+    USUAL = "those with a query string"
+    NONE = "all: the page says nothing new"
 
 
 class Intake:
@@ -34,27 +43,28 @@ class Intake:
         """Queued addresses whose way has changed since they may have been taken."""
 
     def follow(self, task: Task, page: Page, links: bool) -> None:
-        hops, sites, _, chain = task.way
-        here = Way(hops, sites, page.zone)
+        hops, sites, _, chain, depth = task.way
+        here, source = Way(hops, sites, page.zone, 0, depth + 1), task.url
         if page.forwards:  # stubs that forward to each other can be endless too
-            self.offer(page.forwards, here._replace(chain=chain + traps.FULL_COST), task.url)
+            self.offer(page.forwards, here._replace(chain=chain + traps.FULL_COST), source)
         if page.canonical:
-            self.offer([page.canonical], here._replace(chain=chain + traps.FULL_COST), task.url)
+            self.offer([page.canonical], here._replace(chain=chain), source)
         if not links:
             return
         way = self.further(here)
         if page.onward:
-            cost = traps.cost(task.url, self._frontier.is_first_with(page.gist, task.url))
-            self.offer(page.onward, way._replace(chain=chain + cost), task.url)
-        self.offer(page.links, way, task.url)
+            is_new = self._frontier.is_first_with(page.gist, source)
+            onward = way._replace(chain=chain + traps.cost(source, is_new))
+            self.offer(page.onward, onward, source, Trust.USUAL if is_new else Trust.NONE)
+        self.offer(page.links, way, source)
 
     def further(self, way: Way) -> Way:
-        return Way(way.hops + (self._web.page_hops is not None), way.sites, way.zone)
+        return way if self._web.page_hops is None else way._replace(hops=way.hops + 1)
 
     def offer(
-        self, urls: Iterable[str], way: Way, source: str | None, listed: bool = False
+        self, urls: Iterable[str], way: Way, source: str | None, trust: Trust = Trust.USUAL
     ) -> None:
-        """`source` is the web address that they were found at. A sitemap's are `listed`."""
+        """`source` is the web address that they were found at."""
         exempt = source is None and not self._scope.starts and self._web.reach != "rules"
         if self._count > MOST_RECENT:
             self._recent, self._count = {}, 0
@@ -64,7 +74,7 @@ class Intake:
             if own_way is way:
                 recent.add(url)
                 self._count += 1
-            self._admit(url, own_way, listed, exempt)
+            self._admit(url, own_way, trust, exempt)
 
     def crossing(self, way: Way, source: str | None, url: str) -> Way:
         if self._site_hops is None or source is None:
@@ -74,14 +84,14 @@ class Intake:
             return way
         return way._replace(sites=way.sites + 1)
 
-    def _admit(self, url: str, way: Way, listed: bool, exempt: bool) -> None:
+    def _admit(self, url: str, way: Way, trust: Trust, exempt: bool) -> None:
         frontier = self._frontier
         if known := frontier.find(url):
             self._meet_again(*known, way)
             return
         self._pipeline.found()
         refusal = self._scope.refusal(url, self._scope.rules.judge(url), exempt)
-        if not refusal and "?" in url and not listed:
+        if not refusal and (trust is Trust.NONE or (trust is Trust.USUAL and "?" in url)):
             refusal = self._too_many_variants(url)
         if refusal:
             frontier.put(url, Errand.PAGE, way, State.SETTLED)
@@ -112,7 +122,7 @@ class Intake:
         if self._site_hops is not None and way.sites > self._site_hops:
             reason = f"it is more sites from a start address than site_hops ({self._site_hops})"
             return Refusal(reason, "raise site_hops")
-        if way.chain >= web.limits.chain * traps.FULL_COST:
+        if max(way.chain, way.depth) >= web.limits.chain * traps.FULL_COST:
             reason = (
                 "it continues a chain of like pages, such as an endless calendar, past the limit "
                 f"of {web.limits.chain} (chain)"

@@ -5,7 +5,7 @@ import asyncio
 from stook.crawl.pipeline import Pipeline
 from stook.crawl.web.fetcher import Fetcher
 from stook.crawl.web.frontier import Errand, Frontier, State, Task, Way
-from stook.crawl.web.intake import Intake
+from stook.crawl.web.intake import Intake, Trust
 from stook.crawl.web.page import Page
 from stook.crawl.web.scope import Scope, is_same_site
 from stook.sources.model import Cause
@@ -48,7 +48,7 @@ class Maps:
             is_gone = trouble.cause in (Cause.MISSING, Cause.EXCLUDED)
             if is_gone:
                 self._frontier.remember(key, None)
-            elif task.errand == Errand.ROBOTS or self._frontier.page(key):
+            elif self._frontier.knows_under(SITEMAP_KEY if task.errand == Errand.ROBOTS else key):
                 self._frontier.note("incomplete", task.url)
             if task.errand == Errand.SITEMAP and (not is_guess or self._frontier.page(key)):
                 self._pipeline.warn(task.url, trouble.message, trouble.remedy)
@@ -72,7 +72,7 @@ class Maps:
         way, drop = self._intake.further(Way(0, 0, zone)), self._web.drop_parameters
         for at in range(0, len(found.pages), _AT_ONCE):
             urls = [resolve(url, each, drop) for each in found.pages[at : at + _AT_ONCE]]
-            self._intake.offer(filter(None, urls), way, url, listed=True)
+            self._intake.offer(filter(None, urls), way, url, Trust.FULL)
             await asyncio.sleep(0)
 
     def _queue(self, written: list[str], source: str, way: Way) -> None:

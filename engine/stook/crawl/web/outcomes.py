@@ -163,11 +163,7 @@ class Outcomes:
             robots = isinstance(trouble, Disallowed)
             pipeline.excluded(url, trouble.message, trouble.remedy, robots=robots)
             self._drop(task)
-        elif (
-            isinstance(trouble, SignedOut)
-            and journey.page
-            and not (is_elsewhere or pipeline.has(url))
-        ):
+        elif journey.is_at_login and not pipeline.has(url):
             pipeline.passed(url, "it is a login page")
             self._drop(task)
         else:

@@ -1,6 +1,7 @@
 """What is remembered of a page, so that its links can be followed without reading it again."""
 
 import re
+from functools import lru_cache
 
 import mmh3
 import msgspec
@@ -12,6 +13,8 @@ from stook.sources.web.robots import directives
 
 _CANONICAL_HEADER = re.compile(r"""<([^<>]*)>[^,<]*;\s*rel\s*=\s*"?canonical\b""", re.I)
 _FRONT_PAGE = re.compile(r"(?:(?:index|default|home|start)(?:\.\w+)?/?)?(?:\?|$)", re.I)
+_resolve_often = lru_cache(maxsize=16384)(resolve)
+"""The pages of one folder share most of their links."""
 
 
 class Page(msgspec.Struct, array_like=True):
@@ -72,7 +75,14 @@ class Digester(msgspec.Struct, array_like=True):
             written = found.targets if self.token else found.targets + found.discouraged
             targets = list(dict.fromkeys([target.partition("#")[0] for target in written]))
             page.links_cut = len(targets) > self.most_links
-            links = [resolve(base, each, self.drop) for each in targets[: self.most_links] if each]
+            folder, drop = base.partition("?")[0].rpartition("/")[0] + "/", self.drop
+            links = [
+                _resolve_often(folder, each, drop)
+                if each[0].isalnum() or each[0] in "./"
+                else resolve(base, each, drop)
+                for each in targets[: self.most_links]
+                if each
+            ]
             page.links = list(filter(None, dict.fromkeys(links)))
         if self.url.startswith(SCHEMES):
             if onward := traps.continuations(self.url, page.links):

@@ -15,7 +15,7 @@ _STATIC_COST = 10
 """Of any other page that says nothing new."""
 _NEW_COST = 1
 
-_DIGITS = re.compile(r"\d+")
+_DIGITS = re.compile(r"\b(?=[A-Za-z]*+\d)[A-Za-z\d]{12,}|\d+")  # or a long token with some
 _NUMBER = re.compile(r"\b\d+(?:st|nd|rd|th)?\b")
 _VALUE = re.compile(r"=[^&]*")
 _DATE = re.compile(

@@ -11,7 +11,7 @@ import mmh3
 from stook.crawl.pipeline import Pipeline
 from stook.crawl.report import CrawlError
 from stook.crawl.settings import SourceSettings
-from stook.crawl.web.fetcher import Fetcher
+from stook.crawl.web.fetcher import Fetcher, may_go_to
 from stook.crawl.web.frontier import Errand, Frontier, State, Task, Way
 from stook.crawl.web.intake import Intake
 from stook.crawl.web.maps import SITEMAP_KEY, Maps
@@ -128,13 +128,18 @@ class Walk:
             moves = frontier.moves()
             for origin in {origin_of(moves.get(start, start)) for start in self._scope.starts}:
                 frontier.put(f"{origin}/robots.txt", Errand.ROBOTS, Way(0, 0, ANYWHERE))
-        way = self._intake.further(Way(0, 0, Zone.LOOPBACK))
         gone = {each.url for each in self._pipeline.missing}
         for url in frontier.unmet_pages() if self._web.document_links else ():
             if not url.startswith(SCHEMES) and url not in gone and self._pipeline.has(url):
                 page = frontier.page(url)
+                way = self._intake.further(Way(0, 0, await self._zone_of_file(url)))
                 self._intake.offer(page.links + page.forwards if page else (), way, None)
         frontier.note("opened", "yes")
+
+    async def _zone_of_file(self, url: str) -> Zone:
+        if url.startswith("file:"):
+            return Zone.LOOPBACK
+        return await self._client.guard.admit(host_of(url), ANYWHERE, proxied=True)
 
     async def _check_unmet(self) -> None:
         """Nothing is known of what links to them, so each is asked after: it may be closed now."""
@@ -208,6 +213,7 @@ def _accounts_in_use(settings: SourceSettings, scope: Scope) -> list[str]:
     names = [settings.web.account]
     for rule in scope.rules.rules:
         head = rule.wildcard.pieces[0] if rule.wildcard else ""
-        if any(head.startswith(origin) or origin.startswith(head) for origin in origins):
+        near = [each for each in origins if head.startswith(each) or each.startswith(head)]
+        if rule.account and any(may_go_to(settings.web, rule.account, each) for each in near):
             names.append(rule.account)
     return list(filter(None, dict.fromkeys(names)))

@@ -16,7 +16,7 @@ from stook.errors import UsageError
 from stook.sources.dav.acl import AclReader, unsure
 from stook.sources.dav.listing import QUESTION, Resource, broken, path_of, read_listing
 from stook.sources.model import Cause, Entry, Failure, Folder, Item
-from stook.sources.web.addresses import looks_like_sign_in, normalise, origin_of, resolve
+from stook.sources.web.addresses import exactly, looks_like_sign_in, normalise, origin_of, resolve
 from stook.sources.web.client import Client
 from stook.sources.web.download import Cap, Response
 from stook.sources.web.settings import WebSettings
@@ -210,7 +210,7 @@ class DavSource:
             url, method=method, headers=headers or {}, body=body, account=account, cap=cap
         )
         for _ in range(self._web.limits.redirects if method in ("GET", "HEAD") else 0):
-            if not (target := response.location and resolve(url, response.location)):
+            if not (target := response.location and exactly(url, response.location)):
                 break
             if looks_like_sign_in(url := target):
                 raise SignedOut("it redirects to a login page", response.account)

@@ -23,14 +23,26 @@ _TRACKERS = (
 # These names also stand for sections and stories, so only a value like a token gives them away.
 _SESSION_VALUE = re.compile(r"(?:sid|s|session)=[0-9a-f]{26,}", re.I)
 _SESSION_IN_PATH = re.compile(r";(?:jsessionid|phpsessid)=[^/;]*|/\((?:[A-Z]\(\w{24}\))+\)", re.I)
+_USER = re.compile(r"^(\w+://)[^/]*@")
 _ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
 _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
-_IRREGULAR = re.compile(r"[?;%(@]")
+_IRREGULAR = re.compile(r"[?;%(]")
 _SIGN_IN = re.compile(
     r"/(?:(?:wp-|user)?log[_-]?[io]n|sign[_-]?in|sso|saml2?|adfs|oauth2?|authorize|authenticate"
     r"|openid-connect)(?:\.\w+)?(?:$|[/?;])",
     re.I,
 )
+
+
+def exactly(base: str, target: str) -> str | None:
+    """As `resolve`, but with all parameters: a redirect or a form may depend on them."""
+    try:
+        url = join_url(base, target).partition("#")[0]
+    except ValueError:
+        return None
+    if not url.startswith(SCHEMES):
+        return None
+    return _USER.sub(r"\1", url) if "@" in url else url
 
 
 def resolve(base: str, target: str, drop: tuple[str, ...] = ()) -> str | None:
@@ -39,18 +51,13 @@ def resolve(base: str, target: str, drop: tuple[str, ...] = ()) -> str | None:
     The fragment, any password, and session and tracking parameters are left out, as are the
     parameters that `drop` names.
     """
-    try:
-        url = join_url(base, target).partition("#")[0]
-    except ValueError:
-        return None
-    if not url.startswith(SCHEMES):
-        return None
-    if not _IRREGULAR.search(url):
+    url = exactly(base, target)
+    if url is None or not _IRREGULAR.search(url):
         return url
-    scheme, _, rest = url.partition("//")
-    authority, _, rest = rest.partition("/")
+    origin = origin_of(url)
+    rest = url[len(origin) :]
     path, _, query = rest.partition("?")
-    path = _ESCAPE.sub(_plain_escape, _SESSION_IN_PATH.sub("", "/" + path))
+    path = _ESCAPE.sub(_plain_escape, _SESSION_IN_PATH.sub("", path))
     dropped = matcher(_SESSIONS + _TRACKERS + drop)
     query = "&".join(
         pair
@@ -59,7 +66,7 @@ def resolve(base: str, target: str, drop: tuple[str, ...] = ()) -> str | None:
         if not _SESSION_VALUE.fullmatch(pair)
     )
     # Again, since "..;jsessionid=1" has just become "..".
-    url = normalize_url(f"{scheme}//{authority.rpartition('@')[2]}{path}")
+    url = normalize_url(origin + path)
     return f"{url}?{query}" if query else url
 
 

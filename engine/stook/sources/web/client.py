@@ -163,7 +163,7 @@ class Client:
                     return response
                 if response and (wait := _retry_after(response)) is not None:
                     if (waits := waits + 1) > MOST_WAITS or wait > self._web.limits.retry_after:
-                        self._leave_alone(origin, response.status, wait)
+                        self._count_refusal(origin, response.status, wait)
                         return response
                     pace.pause(wait)
                     continue
@@ -173,6 +173,8 @@ class Client:
                 if response:
                     return response
                 raise trouble or AssertionError
+            if response and response.status == 429:
+                pace.pause(pause)
             await asyncio.sleep(pause)
 
     async def _ask(
@@ -212,12 +214,13 @@ class Client:
             message = f"it was not asked for, as for other addresses {trouble.message}"
             self._down[origin] = time.monotonic() + DOWN_SECONDS, message, trouble.remedy
 
-    def _leave_alone(self, origin: str, status: int, seconds: float) -> None:
-        """A wait that is too long to sit out is still obeyed."""
-        if seconds > self._web.limits.retry_after:
+    def _count_refusal(self, origin: str, status: int, seconds: float) -> None:
+        """A pause that was not sat out may be about one page. A few in a row are about all."""
+        self._failures[origin] += DOWN_AFTER // 3
+        if self._failures[origin] >= DOWN_AFTER:
             message = f"the server has answered {status}, asking for a pause of {seconds:,.0f} s"
             remedy = "crawl again later, or raise the limit retry_after"
-            self._down[origin] = time.monotonic() + seconds, message, remedy
+            self._down[origin] = time.monotonic() + max(seconds, DOWN_SECONDS), message, remedy
 
     def _describe(self, error: Exception) -> Trouble:
         """An exception's own text is not used: it may quote headers."""

@@ -7,6 +7,7 @@ import time
 from collections.abc import Mapping
 from contextlib import ExitStack
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import quote
 
@@ -29,6 +30,7 @@ _HEAD_BYTES = 8192
 _TEXTLESS = ("video/", "audio/")
 _STREAMS = ("text/event-stream", "multipart/x-mixed-replace")
 _PAGES = ("text/html", "application/xhtml+xml")
+_date = lru_cache(maxsize=256)(to_date)
 
 
 class Response(msgspec.Struct):
@@ -54,12 +56,12 @@ class Response(msgspec.Struct):
 
     @property
     def modified(self) -> datetime | None:
-        return to_date(self.headers.get("Last-Modified", ""))
+        return _date(self.headers.get("Last-Modified", ""))
 
     @property
     def is_fresh(self) -> bool:
         """It could change again within the second that its time stamp names."""
-        modified, now = self.modified, to_date(self.headers.get("Date", ""))
+        modified, now = self.modified, _date(self.headers.get("Date", ""))
         return bool(modified and now and modified >= now)
 
     def take(self) -> bytes:

@@ -1,15 +1,13 @@
 """Signs in through a site's own login form."""
 
 import asyncio
-import re
 from collections.abc import Awaitable, Callable
 from urllib.parse import urlencode
 
-from ada_url import join_url
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from stook.extract.hyperlinks import PASSWORD_FIELD
-from stook.sources.web.addresses import SCHEMES, origin_of
+from stook.sources.web.addresses import exactly, origin_of
 from stook.sources.web.credentials import Credentials
 from stook.sources.web.download import Response
 from stook.sources.web.trouble import SignedOut
@@ -88,14 +86,9 @@ class FormLogin:
         raise self._failure("the login redirects without end")
 
     def _join(self, base: str, target: str) -> str:
-        """Session parameters stay, since a login may need them."""
-        try:
-            url = join_url(base, target).partition("#")[0]
-        except ValueError:
-            url = ""
-        if not url.startswith(SCHEMES) or re.match(r"\w+://[^/]*@", url):
-            raise self._failure("the login leads to something that is no web address")
-        return url
+        if url := exactly(base, target):
+            return url
+        raise self._failure("the login leads to something that is no web address")
 
     def _filled(self, form: LexborNode) -> dict[str, str]:
         account = self._credentials.account

@@ -129,7 +129,7 @@ class WebLimits(msgspec.Struct, frozen=True, kw_only=True):
     chain: int = 100
     """Pages in a row that differ only in their numbers, as a calendar's do."""
     variants: int = 100_000
-    """Addresses with a query string that differ only in their numbers and values."""
+    """Addresses that differ only in their numbers and query values."""
     retry_after: float = 300
     """The longest Retry-After that is waited for, in seconds."""
 
