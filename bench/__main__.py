@@ -15,7 +15,6 @@ from bench.results import disagreements
 from bench.workload import Workload
 from bench.workload.permissions import USERS
 
-DOCS = Path(__file__).parent.parent / "docs"
 PASSES = 10
 MOST_DISAGREEMENTS_SHOWN = 20
 
@@ -51,7 +50,7 @@ def chosen(option: str, names: str | None, known: Iterable[str]) -> list[str]:
 @click.option(
     "--docs",
     type=click.Path(file_okay=False, path_type=Path),
-    default=DOCS,
+    default=report.DOCS,
     help="Where a full run writes performance.md and performance.svg.  [default: docs]",
 )
 def main(

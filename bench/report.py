@@ -15,6 +15,7 @@ from bench.results import Cell, Results
 from bench.workload.permissions import Permissions
 from bench.workload.queries import GAME_CLASSES
 
+DOCS = Path(__file__).parent.parent / "docs"
 BEGIN = "<!-- search benchmark: begin (written by `make bench`) -->"
 END = "<!-- search benchmark: end -->"
 NOT_ONE_RUN = "NOT FROM ONE RUN: some figures are saved from earlier runs. Do not quote them."

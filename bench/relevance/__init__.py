@@ -1,0 +1,1 @@
+"""How well stook ranks, on test collections with judged queries."""
