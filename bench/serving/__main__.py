@@ -16,7 +16,8 @@ from bench.workload import Workload
 PAGE = Path(__file__).parents[2] / "docs" / "performance.md"
 CELLS = list(product(SHAPES, server.CATALOGS))
 SEED = 3
-ROUNDS = 2
+SECONDS, PEER_SECONDS = 1, 5
+"""For each cell in a round: enough to go through all the queries."""
 
 
 def hit_counts(contender: Contender, queries: Queries) -> dict[str, tuple[int, int]]:
@@ -30,20 +31,15 @@ def hit_counts(contender: Contender, queries: Queries) -> dict[str, tuple[int, i
 
 
 def rates(
-    contender: Contender, queries: Queries, connections: int, warm_up: float, seconds: float
+    contender: Contender, queries: Queries, connections: int, rounds: int, seconds: float
 ) -> dict[tuple[str, str], load.Rate]:
-    """Each cell keeps its better round."""
+    """Each cell keeps its best round, so the first ones serve as a warm-up."""
     targets = {cell: contender.target(queries, SHAPES[cell[0]], cell[1]) for cell in CELLS}
-
-    def round_of(seconds: float) -> dict[tuple[str, str], load.Rate]:
-        measured = {cell: load.measure(targets[cell], connections, seconds) for cell in CELLS}
-        progress(f"{contender.name}: {[round(rate.per_second) for rate in measured.values()]}")
-        return measured
-
-    for _ in range(ROUNDS):
-        round_of(warm_up / ROUNDS / len(CELLS))
-    rounds = [round_of(seconds) for _ in range(ROUNDS)]
-    return {cell: max(measured[cell] for measured in rounds) for cell in CELLS}
+    measured = []
+    for _ in range(rounds):
+        measured.append([load.measure(targets[cell], connections, seconds) for cell in CELLS])
+        progress(f"{contender.name}: {[round(rate.per_second) for rate in measured[-1]]}")
+    return dict(zip(CELLS, map(max, zip(*measured, strict=True)), strict=True))
 
 
 @click.command()
@@ -60,7 +56,7 @@ def rates(
     help="queries.txt of quickwit-oss/search-benchmark-game. It adds 901 real queries.",
 )
 @click.option("--connections", type=click.IntRange(1), default=16, show_default=True)
-@click.option("--warm-up", default=100.0, show_default=True, help="Seconds for OpenSearch's JVM.")
+@click.option("--rounds", type=click.IntRange(1), default=6, show_default=True)
 @click.option("--rebuild", is_flag=True, help="Build stook's catalogs again.")
 @click.option("--alone", is_flag=True, help="Leave OpenSearch out, for tuning.")
 @click.option("--write", is_flag=True, help="Put the table in docs/performance.md.")
@@ -68,7 +64,7 @@ def main(
     data: Path,
     game_queries: Path | None,
     connections: int,
-    warm_up: float,
+    rounds: int,
     rebuild: bool,
     alone: bool,
     write: bool,
@@ -84,14 +80,14 @@ def main(
     with server.running(server.prepared_home(workload, rebuild), workload) as ours:
         for contender in contenders.over_msgpack(ours), contenders.over_http(ours):
             counts[contender.name] = hit_counts(contender, queries)
-            measured[contender.name] = rates(contender, queries, connections, 1, 2)
+            measured[contender.name] = rates(contender, queries, connections, rounds, SECONDS)
         megabytes = ours.worker_megabytes()
     if not alone:
         with opensearch.running(opensearch.default_folder(data)) as node:
             node.ensure_index(workload)
             contender = contenders.peer(node)
             counts[contender.name] = hit_counts(contender, queries)
-            measured[contender.name] = rates(contender, queries, connections, warm_up, 4)
+            measured[contender.name] = rates(contender, queries, connections, rounds, PEER_SECONDS)
 
     text = "\n\n".join(
         [

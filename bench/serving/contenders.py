@@ -45,7 +45,7 @@ def over_msgpack(server: Server) -> Contender:
         return msgspec.msgpack.encode([0, 1, method, [values]])
 
     def target(queries: Queries, shape: Shape, user: str) -> Target:
-        options = {"limit": TOP, "count": shape.count, "fields": shape.fields}
+        options = {"limit": TOP, "count": shape.count, "fields": shape.fields, "suggest": False}
         requests = [call("search", query=query_text(*query), **options) for query in queries]
         return Target(
             "msgpack", server.rpc_port, requests, call("hello", token=server.tokens[user])
@@ -56,7 +56,12 @@ def over_msgpack(server: Server) -> Contender:
 
 def over_http(server: Server) -> Contender:
     def target(queries: Queries, shape: Shape, user: str) -> Target:
-        options = {"limit": TOP, "count": str(shape.count).lower(), "fields": shape.fields}
+        options = {
+            "limit": TOP,
+            "count": str(shape.count).lower(),
+            "fields": shape.fields,
+            "suggest": "false",
+        }
         head = f"Host: 127.0.0.1\r\nAuthorization: Bearer {server.tokens[user]}\r\n"
         parameters = (urlencode({"q": query_text(*query), **options}, True) for query in queries)
         requests = [

@@ -68,6 +68,8 @@ def test_results_are_like_the_librarys(server, connect, transport):
                 for name in *expected.to_dict(), "container", "copies", "group", "explanation":
                     assert getattr(hit, name) == getattr(expected, name), name
         assert client.count("leave", viewer=HR) == 2
+        assert client.search("anual").suggestion == "annual"
+        assert client.search("anual", suggest=False).suggestion is None
         assert client.complete("salar", viewer=HR) == local.complete("salar", viewer=HR) != []
         pay = "https://intranet.example/pay"
         preview = client.preview(pay, viewer=HR, query="salaries")
@@ -80,7 +82,7 @@ def test_search_takes_all_that_the_librarys_does(server):
     with stook.connect(server.rpc, token=server.token()) as client:
         ours = inspect.signature(client.search).parameters
     theirs = inspect.signature(server.home.open_catalog("main").search).parameters
-    assert set(ours) == {*theirs, "catalogs", "fields"}
+    assert set(ours) == {*theirs, "catalogs", "fields", "suggest"}
 
 
 def test_errors_arrive_as_their_own_classes(server, connect):

@@ -172,7 +172,7 @@ def test_frames_do_not_depend_on_how_the_stream_is_cut(payloads, step):
         frames.feed(stream[start : start + step])
         taken += iter(frames.take, None)
     assert taken == messages
-    assert len(frames) == 0
+    assert not frames.buffer
 
 
 def test_pushes_are_committed_in_order_and_seen_by_every_worker(server):

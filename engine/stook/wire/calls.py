@@ -46,8 +46,9 @@ class Calls:
         timeout: float | None = None,
         catalogs: Sequence[str] | None = None,
         fields: Sequence[str] | None = None,
+        suggest: bool = True,
     ) -> Call[Results]:
-        """As `Catalog.search`. `fields` are the keys wanted in each hit."""
+        """As `Catalog.search`, with the `fields` and `suggest` of `Results.to_dict`."""
         folded = bool(fold or group)
         message = messages.Search(
             query=query,
@@ -68,6 +69,7 @@ class Calls:
             timeout=timeout,
             catalogs=_names(catalogs),
             fields=_names(fields),
+            suggest=bool(suggest),
         )
         return Call("search", message, lambda answer: Results(answer, limit, offset, folded))
 
@@ -104,11 +106,16 @@ class Calls:
         *,
         viewer: Viewer | None = None,
         limit: int = 8,
+        timeout: float | None = None,
         catalogs: Sequence[str] | None = None,
     ) -> Call[list[str]]:
         """Whole queries that continue `text`."""
         message = messages.Complete(
-            text=text, viewer=_principals(viewer), limit=limit, catalogs=_names(catalogs)
+            text=text,
+            viewer=_principals(viewer),
+            limit=limit,
+            timeout=timeout,
+            catalogs=_names(catalogs),
         )
         return Call("complete", message, list)
 
@@ -120,6 +127,7 @@ class Calls:
         catalog: str | None = None,
         limit: int = 10,
         offset: int = 0,
+        timeout: float | None = None,
         catalogs: Sequence[str] | None = None,
         fields: Sequence[str] | None = None,
     ) -> Call[Results]:
@@ -130,6 +138,7 @@ class Calls:
             catalog=catalog,
             limit=_one_more(limit),
             offset=offset,
+            timeout=timeout,
             catalogs=_names(catalogs),
             fields=_names(fields),
         )

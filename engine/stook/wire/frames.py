@@ -14,22 +14,19 @@ class Frames:
 
     def clear(self) -> None:
         self._scanner = msgpack.Unpacker(read_size=4096, max_buffer_size=0)
-        self._buffer = bytearray()
+        self.buffer = bytearray()
+        """What has not been taken."""
         self._start = 0
         self._grown = False
 
-    def __len__(self) -> int:
-        """Bytes that have not been taken."""
-        return len(self._buffer)
-
     def feed(self, data: bytes) -> None:
         self._scanner.feed(data)
-        self._buffer += data
-        self._grown |= len(self._buffer) > _READ_SIZE
+        self.buffer += data
+        self._grown |= len(self.buffer) > _READ_SIZE
 
     def take(self) -> bytearray | None:
         """The next message, if all of it has arrived."""
-        buffer = self._buffer
+        buffer = self.buffer
         if not buffer:
             if self._grown:
                 self.clear()  # the scanner never gives memory back

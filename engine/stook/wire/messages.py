@@ -52,6 +52,7 @@ class Search(Count, kw_only=True):
     explain: bool = False
     fields: Names | None = None
     """The keys wanted in each hit."""
+    suggest: bool = True
 
 
 class Complete(Reading, kw_only=True):

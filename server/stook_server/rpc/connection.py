@@ -125,7 +125,7 @@ class RpcConnection(Guarded):
         try:
             while self._writable and not (self._pending and self._full()):
                 frame = self._frames.take()
-                if len(frame or self._frames) > self._size_limit:
+                if len(frame or self._frames.buffer) > self._size_limit:
                     raise TooLargeError(f"a request may have up to {self._size_limit:,} bytes")
                 if frame is None:
                     starved = True
@@ -133,7 +133,7 @@ class RpcConnection(Guarded):
                 answers += self._answer(frame)
                 if self._greeted:
                     self.began = None
-                if self._frames and (
+                if self._frames.buffer and (
                     len(answers) > WRITE_BUFFER or monotonic() - start > TURN_SECONDS
                 ):
                     self._take_turn_soon()
@@ -160,8 +160,8 @@ class RpcConnection(Guarded):
         if starved != self._reading:
             self._reading = starved
             (self.transport.resume_reading if starved else self.transport.pause_reading)()
-        if starved and self._frames:
-            self.began, self.received = self.began or now, len(self._frames)
+        if starved and self._frames.buffer:
+            self.began, self.received = self.began or now, len(self._frames.buffer)
 
     def _answer(self, frame: bytearray) -> bytes:
         """Empty if it will be sent later."""

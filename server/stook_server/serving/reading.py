@@ -29,7 +29,7 @@ def search(
         timezone=request.timezone,
         timeout=seconds,
     )
-    return results.to_dict(request.fields)
+    return results.to_dict(request.fields, request.suggest)
 
 
 def count(
@@ -50,7 +50,7 @@ def count(
 def complete(
     searcher: stook.Searcher, viewer: stook.Viewer, request: messages.Complete, seconds: float
 ) -> list[str]:
-    return searcher.complete(request.text, viewer=viewer, limit=request.limit)
+    return searcher.complete(request.text, viewer=viewer, limit=request.limit, timeout=seconds)
 
 
 def similar(
@@ -62,6 +62,7 @@ def similar(
         catalog=request.catalog,
         limit=request.limit,
         offset=request.offset,
+        timeout=seconds,
     )
     return results.to_dict(request.fields)
 

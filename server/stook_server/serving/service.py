@@ -201,11 +201,11 @@ class Service:
     ) -> Answer | asyncio.Future[Answer]:
         """The answer itself if it is quick, which spares most searches a task and a thread."""
         elaborate = request.sort or request.refine or request.fold or request.group
-        inline = request.limit <= INLINE_HITS and not elaborate and _is_short(request)
+        inline = request.limit <= INLINE_HITS and not elaborate and _is_plain(request)
         return self._read("search", reading.search, caller, request, inline)
 
     def start_count(self, caller: Caller, request: messages.Count) -> int | asyncio.Future[int]:
-        return self._read("count", reading.count, caller, request, _is_short(request))
+        return self._read("count", reading.count, caller, request, _is_plain(request))
 
     def _read(
         self, method: str, read: Read[R, T], caller: Caller, request: R, inline: bool = False
@@ -218,9 +218,12 @@ class Service:
             caller.require("search")
             viewer = self.viewer_for(caller, request.viewer)
             if inline:
-                with suppress(DeadlineError):
-                    moment = min(seconds, INLINE_SECONDS)
+                moment = min(seconds, INLINE_SECONDS)
+                try:
                     result = self._attempt(read, caller, viewer, request, moment)
+                except DeadlineError:
+                    pass
+                else:
                     self.metrics.answered(method, "ok", monotonic() - start)
                     return result
         except Exception as error:
@@ -331,8 +334,10 @@ async def _result(started: T | asyncio.Future[T]) -> T:
     return await started if isinstance(started, asyncio.Future) else started
 
 
-def _is_short(request: messages.Count) -> bool:
-    return len(request.query) + len(request.filter or "") <= INLINE_CHARACTERS
+def _is_plain(request: messages.Count) -> bool:
+    """Parsing, and expanding a prefix, do not stop at a deadline."""
+    text = request.query + request.filter if request.filter else request.query
+    return len(text) <= INLINE_CHARACTERS and text.count("*") < 2
 
 
 @lru_cache(maxsize=128)
