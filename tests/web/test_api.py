@@ -1,5 +1,6 @@
 import json
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import httpx
@@ -9,6 +10,7 @@ from openapi_spec_validator import validate
 from prometheus_client.parser import text_string_to_metric_families
 
 from stook_server.web.api.operations import OPERATIONS
+from stook_server.web.api.parameters import Parameters
 from web.rig import Site, eventually
 
 LEAVE = "https://intranet.example/hr/leave.docx"
@@ -196,6 +198,13 @@ def test_real_answers_fit_the_description(alice: httpx.Client, stranger: httpx.C
         Draft202012Validator(schema | {"components": described["components"]}).validate(
             answer.json()
         )
+
+
+def test_the_manual_has_every_path_and_parameter() -> None:
+    manual = (Path(__file__).parents[2] / "docs" / "http-api.md").read_text()
+    for path, operation in OPERATIONS.items():
+        names = () if operation.writes else Parameters(operation.request).fields
+        assert [name for name in (path, *names) if f"`{name}`" not in manual] == []
 
 
 def test_only_listed_sites_may_read_answers(

@@ -2,11 +2,13 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime
 from pathlib import Path
 
 import httpx
 
 import stook
+from stook.configuration import Property
 from stook_server.home import Home
 from stook_server.serving.service import Service
 from stook_server.web import create_app
@@ -66,5 +68,29 @@ def test_a_mapped_address_is_the_only_one_shown(tmp_path: Path) -> None:
         preview = html(await client.get(link(results, "Leave")))
         assert texts(preview, ".path") == [r"\\files\hr\a.txt"]
         assert "srv" not in f"{results.html}{preview.html}"
+
+    as_owner(home, "http://localhost", visit)
+
+
+def test_managed_properties_refine(tmp_path: Path) -> None:
+    home = Home.open(str(tmp_path))
+    catalog = stook.Catalog.create(home.catalogs / "main")
+    kinds = {"due": "date", "paid": "boolean", "price": "decimal", "client": "keyword"}
+    catalog.configure(
+        stook.Configuration(properties={n: Property(type=t) for n, t in kinds.items()})
+    )
+    values = datetime(2025, 12, 31, 20, tzinfo=UTC), True, 9.5, 'A "B" & C*'
+    with catalog.writer() as writer:
+        properties = dict(zip(kinds, values, strict=True))
+        writer.add(stook.Document("https://crm.example/1", "First", "order", properties=properties))
+        writer.add(stook.Document("https://crm.example/2", "Second", "order again"))
+
+    async def visit(client: httpx.AsyncClient) -> None:
+        client.cookies["stook_zone"] = "Pacific/Auckland"
+        page = html(await client.get("/search?q=order"))
+        assert texts(page, "aside h2") == ["Due", "Paid", "Price", "Client"]
+        assert texts(page, "aside .label") == ["2026", "true", "9.5", values[3]]
+        for choice in page.css("aside a"):
+            assert texts(html(await client.get(choice.attributes["href"])), "#hits h2") == ["First"]
 
     as_owner(home, "http://localhost", visit)

@@ -4,18 +4,10 @@ from typing import Annotated
 
 from msgspec import Struct
 
-from stook.errors import UsageError
+from stook_server.settings.crawling import Zone
 from stook_server.settings.kinds import must_be
 
 LANGUAGES = ("en", "fr", "zh")
-
-
-def _check_zone(name: str) -> None:
-    from stook_server.web.zones import zone_named
-
-    if not zone_named(name):
-        raise UsageError(f'{name!r} is not a time zone; write one such as "Europe/Paris"')
-
 
 Name = Annotated[str, must_be("a name of up to 48 characters", pattern=r"^[^\x00-\x1f]{1,48}\Z")]
 Picture = Annotated[
@@ -30,7 +22,6 @@ Colour = Annotated[str, must_be('a colour such as "#0b6e4f"', pattern=r"^#([0-9A
 Language = Annotated[
     str, must_be(f"one of {', '.join(LANGUAGES)}", pattern=rf"^({'|'.join(LANGUAGES)})\Z")
 ]
-Zone = Annotated[str, must_be('a time zone such as "Europe/Paris"', _check_zone)]
 Origins = Annotated[
     tuple[Annotated[str, must_be("an origin", pattern=r"^https?://[a-z0-9.:\[\]-]+\Z")], ...],
     must_be('a list such as ["https://intranet.example.org"], in lower case and with no path'),

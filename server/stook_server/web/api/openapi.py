@@ -30,6 +30,7 @@ _MEANINGS = {
     "fold": "Whether one hit stands for its duplicates.",
     "group": "A property. Each hit then stands for all with its value.",
     "explain": "Whether each hit says how its score came about.",
+    "suggest": "Whether to look for a corrected query.",
     "fields": "The keys wanted in each hit.",
 }
 _REFUSALS = {
@@ -95,7 +96,7 @@ def _parameter(name: str, field: msgspec.structs.FieldInfo) -> dict[str, Any]:
         "name": name,
         "in": "query",
         "required": field.required,
-        "description": _MEANINGS.get(name, ""),
+        "description": _MEANINGS.get(name, name),
         "schema": schema,
     }
 

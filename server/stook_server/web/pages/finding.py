@@ -67,10 +67,10 @@ class Finder:
         self._deadline = monotonic() + seconds
         self._card_of = card_of
 
-    def find(self, asked: Asked) -> Found:
+    def find(self, asked: Asked, refinable: list[str]) -> Found:
         if asked.like:
             return self._similar(asked)
-        refinable = self._searcher.refinable[:MOST_REFINERS]
+        refinable = refinable[:MOST_REFINERS]
         names = [CATALOG, *sorted(refinable, key=lambda name: name not in ("filetype", DATE))]
         try:
             results = self._search(

@@ -42,7 +42,8 @@ async def search(visit: Visit) -> Response:
     if asked.is_empty:
         return await home(visit)
     searcher = service.searcher_for(caller, asked.catalogs)
-    found = await _find(visit, asked)
+    refinable = _refinable(visit, asked, searcher)
+    found = await _find(visit, asked, refinable)
     if asked.page > 1 and not found.cards:
         return visit.redirect(asked.link(page=1))
     last_page = min(found.last_page, LAST_PAGE)
@@ -62,11 +63,23 @@ async def search(visit: Visit) -> Response:
         instead=_instead(t, found),
         chips=list(refiners.chips(t, asked, found)),
         refiners=list(refiners.refiners(t, asked, found)),
-        **({} if asked.like else _menus(t, asked, searcher)),
+        **({} if asked.like else _menus(t, asked, searcher, refinable)),
     )
 
 
-async def _find(visit: Visit, asked: Asked) -> Found:
+def _refinable(visit: Visit, asked: Asked, searcher: stook.Searcher) -> list[str]:
+    """A managed date gets its unit, so that it is filtered in the zone that it is counted in."""
+    service = visit.service
+    dates = {
+        name
+        for catalog in asked.catalogs or service.catalogs_for(visit.caller)
+        for name, managed in service.catalogs.open(catalog).configuration.properties.items()
+        if managed.type == "date" and name != DATE
+    }
+    return [f"{name}:year" if name in dates else name for name in searcher.refinable]
+
+
+async def _find(visit: Visit, asked: Asked, refinable: list[str]) -> Found:
     service, caller = visit.service, visit.caller
     cards, zone = Cards(visit), visit.words.zone.key
     everywhere = None
@@ -74,20 +87,22 @@ async def _find(visit: Visit, asked: Asked) -> Found:
         everywhere = service.searcher_for(caller)
 
     def find(chosen: stook.Searcher, viewer: stook.Viewer, _: object, seconds: float) -> Found:
-        return Finder(chosen, everywhere, viewer, zone, seconds, cards.of).find(asked)
+        return Finder(chosen, everywhere, viewer, zone, seconds, cards.of).find(asked, refinable)
 
     request = messages.Reading(catalogs=asked.catalogs)
     return await service.read("similar" if asked.like else "search", find, caller, request)
 
 
-def _menus(t: Wording, asked: Asked, searcher: stook.Searcher) -> dict[str, list[Choice]]:
+def _menus(
+    t: Wording, asked: Asked, searcher: stook.Searcher, refinable: list[str]
+) -> dict[str, list[Choice]]:
     def menu(field: str, options: list[tuple[str, str]]) -> list[Choice]:
         current = getattr(asked, field)
         labels = {current: current} | dict(options)
         values = dict.fromkeys([*dict(options), current])
         return [Choice(labels[v], asked.link(**{field: v}), v == current) for v in values]
 
-    groupable = [name for name in searcher.refinable if name not in (DATE, "size")]
+    groupable = [name for name in refinable if name not in (DATE, "size")]
     groups = [(name, t("group.by", name=t.property(name).lower())) for name in groupable]
     scopes = [(name, name) for name in searcher.scopes]
     return {

@@ -22,9 +22,14 @@ from stook_server.web.exchange import (
     read_body,
 )
 from stook_server.web.pages.look import Look
-from stook_server.web.pages.wording import Wording, machine_zone, texts_of, wished_languages
+from stook_server.web.pages.wording import (
+    Wording,
+    machine_zone,
+    texts_of,
+    wished_languages,
+    zone_named,
+)
 from stook_server.web.settings import LANGUAGES
-from stook_server.web.zones import zone_named
 
 THEMES = ("auto", "light", "dark")
 MOST_FIELDS = 200

@@ -13,8 +13,6 @@ from zoneinfo import ZoneInfo
 from babel import Locale, dates, localtime, numbers, units
 from markupsafe import Markup, escape
 
-from stook_server.web.zones import zone_named
-
 _TAGS = {"zh": "zh-Hans"}  # makes browsers choose simplified glyphs
 _UNITS = ("byte", "kilobyte", "megabyte", "gigabyte", "terabyte")
 _WISH = re.compile(r"([a-z]{2,3})(?:-[a-z0-9-]+)?\s*(?:;\s*q=([01](?:\.[0-9]*)?))?")
@@ -39,6 +37,14 @@ def wished_languages(accept_language: str) -> list[str]:
     """The most wanted first, without their regions."""
     wishes = [(float(q or 1), code) for code, q in _WISH.findall(accept_language[:200].lower())]
     return [code for weight, code in sorted(wishes, key=lambda wish: -wish[0]) if weight]
+
+
+@lru_cache(maxsize=64)
+def zone_named(name: str) -> ZoneInfo | None:
+    try:
+        return ZoneInfo(name)
+    except (ValueError, LookupError, OSError):
+        return None
 
 
 @cache
@@ -66,6 +72,7 @@ class Wording:
         return text.format(**values)  # type: ignore[no-any-return]
 
     def property(self, name: str) -> str:
+        name = name.partition(":")[0]
         return str(self.texts.get(f"property.{name}", name[:1].upper() + name[1:]))
 
     def number(self, number: float) -> str:
