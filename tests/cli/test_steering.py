@@ -74,7 +74,7 @@ def test_shared_rules_are_cited_by_number_and_can_name_their_sources(cli, docs):
         match = "{docs}/*.log"
         action = "exclude"
     """)
-    cli("crawl")
+    assert "rule 1 names no source: 'other'" in cli("crawl").err
     [record] = cli.json("log", "--level", "excluded")
     assert (record["message"][:7], cli.found("stork")) == ("rule 2 ", ["a.txt", "c.txt"])
 
@@ -166,7 +166,7 @@ def test_the_log_by_level_filter_and_history(cli, docs):
     events = [(event["level"], event["message"]) for event in cli.json("events")]
     assert events[:2] == [
         ("info", "Incremental crawl 1 started"),
-        ("info", "Incremental crawl 1 ended: 4 found, 4 added, 1 warnings"),
+        ("info", "Incremental crawl 1 ended: 4 found, 4 added, 1 warning"),
     ]
     assert "no such file" in cli("events", "--level", "error").out
 

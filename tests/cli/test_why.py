@@ -119,3 +119,11 @@ def test_a_mapped_address_can_be_hidden(cli, docs):
     assert "pay.txt" not in cli.found("egret") and "menu.txt" in cli.found("egret")
     cli("unhide", docs / "hr")
     assert "pay.txt" in cli.found("egret")
+
+
+def test_a_mistyped_address_is_not_taken_for_hidden(cli):
+    cli.load(page("pay", "egret"))
+    assert "whole path, or an address" in cli("hide", "intranet.example/pay", status=2).err
+    assert "no document has" in cli("hide", "https://intranet.example/Pay").err
+    assert cli("hide", "https://intranet.example/pay").err == ""
+    assert cli.found("egret") == []

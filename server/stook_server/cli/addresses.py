@@ -48,8 +48,11 @@ def hide(target: str | None, prefix: bool, as_json: bool) -> None:
 
     if target is None:
         _show(hiding.list_hidden(open_home()), "", as_json)
-    else:
-        _show(hiding.hide(open_home(), target, prefix), "Hidden: ", as_json)
+        return
+    entries = hiding.hide(home := open_home(), target, prefix)
+    _show(entries, "Hidden: ", as_json)
+    if not entries[0].prefix and not hiding.is_known(home, entries):
+        note(Styled("warning: ", "warning"), "no document has just this address at present")
 
 
 @click.command()

@@ -71,6 +71,8 @@ def crawl(
     elif not (names := chosen_sources(home, catalog=catalog, source=source)):
         note("There is no source to crawl yet. Add one with `stook crawl FOLDER`.")
 
+    _point_out_idle_rules(home)
+
     def crawl_all() -> int:
         status = crawl_and_report(home, names, as_json, full, confirm_deletions, failures)
         if not targets:
@@ -166,6 +168,14 @@ def _report(name: str, tally: Tally, as_json: bool, seconds: float) -> None:
     if tally.held:
         note(f"Kept {counted(tally.held, 'document')} that could not be found. If they are gone:")
         note("  ", command_for("crawl", "--source", name, "--confirm-deletions"))
+
+
+def _point_out_idle_rules(home: Home) -> None:
+    settings = home.settings()
+    for number, rule in enumerate(settings.rules, 1):
+        for name in rule.sources or ():
+            if name not in settings.sources:
+                note(Styled("warning: ", "warning"), f"rule {number} names no source: {name!r}")
 
 
 def _point_out_leftovers(home: Home) -> None:

@@ -135,7 +135,7 @@ def _record_troubles(home: Home, name: str, tally: crawl.Tally) -> None:
 def summary(tally: crawl.Tally) -> str:
     counts = msgspec.structs.asdict(tally).items()
     told = [f"{n:,} {key}" for key, n in counts if isinstance(n, int) and (n or key == "found")]
-    return ", ".join(told)
+    return ", ".join(each.removesuffix("s") if each[:2] == "1 " else each for each in told)
 
 
 def add_up(tallies: Iterable[crawl.Tally]) -> crawl.Tally:

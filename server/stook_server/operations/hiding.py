@@ -27,11 +27,19 @@ def hide(home: Home, target: str, prefix: bool = False) -> list[Hidden]:
     with home.editing():
         catalogs = _sound_catalogs(home)
         entries = _entries(home, target, prefix, catalogs)
+        first = entries[0]
+        if (
+            first.url.startswith("file:")
+            and not target.startswith(("/", "~", ".", "file:"))
+            and not os.path.lexists(target.partition("#")[0].removesuffix("*"))
+            and not is_known(home, [first])
+        ):
+            raise UsageError(f"there is no file {target}; give a whole path, or an address")
         _save(home, {*home.hidden(), *((each.url, each.prefix) for each in entries)})
     for catalog in catalogs:
         for entry in entries:
             catalog.hide(entry.url, prefix=entry.prefix)
-    record_event(home, "info", None, f"Hid {entries[0].url}{'*' if entries[0].prefix else ''}")
+    record_event(home, "info", None, f"Hid {first.url}{'*' if first.prefix else ''}")
     return entries
 
 
@@ -52,6 +60,11 @@ def unhide(home: Home, target: str) -> list[Hidden]:
             catalog.unhide(url)
     record_event(home, "info", None, f"No longer hidden: {entries[0].url}")
     return entries
+
+
+def is_known(home: Home, entries: list[Hidden]) -> bool:
+    """Whether a catalog has a document at one of these addresses."""
+    return any(each.listing(entry.url) for each in _sound_catalogs(home) for entry in entries)
 
 
 def list_hidden(home: Home) -> list[Hidden]:
