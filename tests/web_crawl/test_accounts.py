@@ -3,13 +3,19 @@
 import base64
 import hashlib
 import secrets
+import select
+import socket
+import socketserver
 import ssl
+import threading
+from contextlib import suppress
 
 import aiohttp
 import pytest
 import spnego
 import trustme
 from aiohttp import web
+from msgspec.structs import replace
 from spnego.channel_bindings import GssChannelBindings
 
 import stook
@@ -95,6 +101,19 @@ def test_which_addresses_an_account_covers(hosts, covered):
     ]
     credentials = Credentials(account(hosts=hosts), ["https://www.example.org/docs/"])
     assert [place for place, url in enumerate(urls) if credentials.cover(url)] == covered
+
+
+def test_secrets_as_people_paste_them(monkeypatch):
+    def read(kind, secret):
+        monkeypatch.setenv("SECRET", secret)
+        return Credentials(account(kind), ["https://www.example.org/"])
+
+    assert read("bearer", "Authorization: Bearer abc \n").secret == "abc"
+    assert read("cookie", "Set-Cookie: a=b=; c=d; Path=/; Secure;").cookies == {"a": "b=", "c": "d"}
+    for kind, secret in ("cookie", "hunter2"), ("cookie", "hunter2 x=1"), ("bearer", "hunter2\nx"):
+        with pytest.raises(UsageError, match="must be") as refusal:
+            read(kind, secret)
+        assert "hunter2" not in str(refusal.value)
 
 
 def test_an_account_needs_readers_and_its_secret(serve, crawler, monkeypatch):
@@ -276,6 +295,29 @@ def test_a_form_cannot_send_the_password_elsewhere(serve, crawler):
     site = serve(Portal(action=other.url).routes)
     assert crawler(site.url, **signed_in("form", login_url=f"{site.url}/entry/form")).failed
     assert other.asked == []
+
+
+def test_a_proxy_s_password_stays_outside_the_tunnel(serve, crawler, tls):
+    site, heads = serve(PAGES, tls=tls[0]), []
+
+    class Tunnel(socketserver.BaseRequestHandler):
+        def handle(self):
+            heads.append(self.request.recv(9999).decode())
+            self.request.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
+            with socket.create_connection(("127.0.0.1", site.port)) as far, suppress(OSError):
+                other = {far: self.request, self.request: far}
+                while data := (ready := select.select(other, [], [])[0][0]).recv(9999):
+                    other[ready].sendall(data)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Tunnel) as proxy:
+        threading.Thread(target=proxy.serve_forever, args=(0.01,), daemon=True).start()
+        address = f"http://127.0.0.1:{proxy.server_address[1]}"
+        network = replace(tls[1], proxy=address, proxy_user="crawler", proxy_password_env="SECRET")
+        crawler(site.url, network=network)
+        proxy.shutdown()
+    assert crawler.hits("heron") == ["/a", "/b"]
+    assert {f"Proxy-Authorization: {BASIC}" in head for head in heads} == {True}
+    assert not any("Proxy-Authorization" in asked.headers for asked in site.asked)
 
 
 def test_a_proxy_and_the_crawler_s_name(serve, crawler, monkeypatch):

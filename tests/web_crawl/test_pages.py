@@ -125,6 +125,7 @@ def test_a_site_that_forbids_its_start_address_is_warned_of(serve, crawler):
     site.routes["/robots.txt"] = "User-agent: stook\nDisallow: /"
     assert crawler.again().warnings == 1
     assert crawler.paths == []
+    assert crawler.fate(f"{site.url}/").startswith("robots")
 
 
 def test_directives_in_pages_and_headers(serve, crawler):
@@ -187,6 +188,7 @@ def test_f19_an_endless_calendar_is_cut_off(serve, crawler):
     assert crawler(site.url).warnings == 1
     assert crawler.hits("koala") == ["/about"]
     assert len(crawler.hits("events")) == 101
+    assert crawler.fate(f"{site.url}/cal?y=2121").startswith("excluded: it continues a chain")
     assert "limit of 100 (chain)" in crawler.log
     assert crawler.again().added == 0
 

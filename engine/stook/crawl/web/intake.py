@@ -134,7 +134,9 @@ class Intake:
         most = self._web.limits.variants
         if self._frontier.count_shape(traps.shape(url)) <= most:
             return None
-        reason = f"over the limit of {most:,} addresses differ from it only in values (variants)"
+        reason = (
+            f"more than the limit of {most:,} addresses differ from it only in values (variants)"
+        )
         return Refusal(reason, "exclude them with a rule, or raise the limit", is_limit=True)
 
     def turn_away(self, url: str, refusal: Refusal) -> None:
@@ -143,4 +145,5 @@ class Intake:
         self._frontier.remember(url, None)
         if refusal.is_limit and not self._frontier.fact(key := origin_of(url) + refusal.reason):
             self._frontier.note(key, url)
-            self._pipeline.warn(url, refusal.reason, refusal.remedy)
+            message = f"{url} is the first address left out because {refusal.reason}"
+            self._pipeline.warn(url.partition("?")[0] + "*", message, refusal.remedy)

@@ -10,6 +10,7 @@ from stook.crawl.web.intake import Intake
 from stook.crawl.web.page import Page
 from stook.crawl.web.scope import Scope, is_same_site
 from stook.sources.model import Cause
+from stook.sources.web.addresses import origin_of
 from stook.sources.web.trouble import SignedOut, Trouble
 from stook.sources.web.zones import Inward
 
@@ -147,7 +148,8 @@ class Outcomes:
             trouble.message = f"it redirects to {journey.url}, and there {trouble.message}"
         if is_start and isinstance(trouble, Disallowed) and not is_elsewhere:
             pipeline.excluded(url, trouble.message, trouble.remedy, robots=True)
-            pipeline.warn(url, trouble.message, trouble.remedy)
+            message = f"the start address {url} is not crawled: {trouble.message}"
+            pipeline.warn(f"{origin_of(url)}/robots.txt", message, trouble.remedy)
             self._frontier.note("incomplete", url)
             self._drop(task)
         elif is_start:

@@ -54,8 +54,7 @@ class Signer:
         if self._kind == "bearer":
             headers = {**headers, "Authorization": f"Bearer {secret}"}
         elif self._kind == "cookie" and not origin.has_cookies:
-            pairs = (pair.strip().partition("=") for pair in secret.split(";"))
-            cookies = {name: value for name, _, value in pairs if name}
+            cookies = self._credentials.cookies
             self._session.cookies.update_cookies(cookies, URL(origin_of(url) + "/"))
             origin.has_cookies = True
         return await self._session.send(method, url, headers, body)

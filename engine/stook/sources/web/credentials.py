@@ -1,13 +1,19 @@
 """An account's secret, and the origins that may be told it."""
 
 import os
+import re
 import ssl
 from collections.abc import Sequence
+from http.cookies import Morsel
 from pathlib import Path
 
 from stook.errors import UsageError
 from stook.sources.web.addresses import host_of, matcher, normalise, origin_of
 from stook.sources.web.settings import Account, Network
+
+# What comes along when a secret is copied from a browser's view of a request.
+_HEADER_NAME = re.compile(r"\A\s*(?:(?:set-)?cookie:|(?:authorization:\s*)?bearer\s)", re.I)
+_COOKIE_NAME = re.compile(r"[\w!#$%&'*+.^`|~:-]+", re.A)
 
 
 class Credentials:
@@ -16,6 +22,7 @@ class Credentials:
         self.name = account.name
         self.user = account.user or ""
         self.secret = _read_secret(account)
+        self.cookies = _cookies(self.secret, self.name) if account.kind == "cookie" else {}
         self.login_url = account.login_url and normalise(account.login_url)
         self._is_named = matcher(account.hosts)
         given = [*starts, self.login_url] if self.login_url else starts
@@ -56,9 +63,17 @@ def _read_secret(account: Account) -> str:
     secret = secret.rstrip("\r\n")
     if not secret.isprintable():
         raise UsageError(f"the secret of {owner} must be one line of text")
-    if account.kind == "cookie" and "=" not in secret:
-        raise UsageError(f"the secret of {owner} must be cookies, as in 'name=value; other=value'")
-    return secret
+    return _HEADER_NAME.sub("", secret).strip() if account.kind in ("bearer", "cookie") else secret
+
+
+def _cookies(secret: str, account: str) -> dict[str, str]:
+    pairs = [pair.strip().partition("=") for pair in secret.split(";") if pair.strip()]
+    pairs = [pair for pair in pairs if not Morsel().isReservedKey(pair[0])]
+    if not pairs or not all(equals and _COOKIE_NAME.fullmatch(name) for name, equals, _ in pairs):
+        raise UsageError(
+            f"the secret of the account {account!r} must be like 'name=value; b=value'"
+        )
+    return {name: value for name, _, value in pairs}
 
 
 def tls_context(network: Network, credentials: Credentials | None, verify: bool) -> ssl.SSLContext:

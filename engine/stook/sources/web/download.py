@@ -91,7 +91,7 @@ async def download(
     patience: float,
     scratch: Path,
 ) -> None:
-    """A body that only dribbles in is given `patience` seconds."""
+    """A body that only dribbles in is given `patience` seconds, an endless page twice that."""
     media_type = answer.headers.get("Content-Type", "").lower()
     if media_type.startswith(_STREAMS):
         raise Trouble("it is an endless stream", "exclude it with a rule")
@@ -102,6 +102,7 @@ async def download(
     if stated > cap.size and not cap.cuts:
         raise _over(cap)
     began, body = time.monotonic(), answer.content
+    is_open_page = into.is_page and not stated
     pieces: list[bytes] = []
     size, spool = 0, None
     with ExitStack() as unfinished:
@@ -114,6 +115,9 @@ async def download(
             if time.monotonic() - began > patience + size / LEAST_BYTES_A_SECOND:
                 message = f"it comes slower than the limit of {LEAST_BYTES_A_SECOND} bytes a second"
                 raise Trouble(message, "it may be endless; exclude it with a rule")
+            if is_open_page and time.monotonic() - began > 2 * patience:
+                message = f"the page has no end within the limit of {2 * patience:g} s"
+                raise Trouble(message, "raise read_timeout, or exclude it with a rule")
             if size > IN_MEMORY and not cap.cuts:
                 spool = spool or unfinished.enter_context(tempfile.TemporaryFile(dir=scratch))
                 spool.writelines(pieces)
