@@ -1,58 +1,32 @@
 """The command line of the search benchmark."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
 import click
-import platformdirs
 
-from bench import report, running, timing
+from bench import options, report, running, timing
 from bench.comparison import Panel, headlines
-from bench.engines import LABELS, engine
+from bench.engines import LABELS
 from bench.engines.model import MODES
-from bench.files import BenchError
-from bench.results import disagreements
+from bench.options import chosen
+from bench.results import disagreements, require_agreement
 from bench.workload import Workload
 from bench.workload.permissions import USERS
 
 PASSES = 10
-MOST_DISAGREEMENTS_SHOWN = 20
-
-
-def chosen(option: str, names: str | None, known: Iterable[str]) -> list[str]:
-    """Those of `known` that the comma-separated `names` list; all, if there is no list."""
-    known = list(known)
-    wanted = known if names is None else [name.strip() for name in names.split(",")]
-    if unknown := [name for name in wanted if name not in known]:
-        raise click.UsageError(f"--{option} takes {', '.join(known)}, not {unknown[0]!r}")
-    return [name for name in known if name in wanted]
+USUAL_USERS = "none,u200"
 
 
 @click.command()
-@click.option(
-    "--data",
-    type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
-    default=platformdirs.user_cache_path("stook-bench"),
-    show_default=True,
-    help="Where the workload, the peers, the indexes and the results are kept.",
-)
-@click.option(
-    "--game-queries",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="queries.txt of quickwit-oss/search-benchmark-game. It adds the three game classes.",
-)
-@click.option("--engines", metavar="LIST", help=f"Time only these of {','.join(LABELS)}.")
+@options.data
+@options.game_queries
+@options.engines
 @click.option("--modes", metavar="LIST", help=f"Only these of {','.join(MODES)}.")
-@click.option("--users", metavar="LIST", help=f"Only these of {','.join(USERS)}.")
-@click.option("--classes", metavar="LIST", help="Only these query classes.")
+@click.option("--users", metavar="LIST", help=f"Of {','.join(USERS)}.  [default: {USUAL_USERS}]")
+@options.classes
 @click.option("--passes", type=click.IntRange(1), default=PASSES, show_default=True)
-@click.option("--rebuild", is_flag=True, help="Build the chosen engines' indexes again.")
-@click.option(
-    "--docs",
-    type=click.Path(file_okay=False, path_type=Path),
-    default=report.DOCS,
-    help="Where a full run writes performance.md and performance.svg.  [default: docs]",
-)
+@options.rebuild
+@options.docs
 def main(
     data: Path,
     game_queries: Path | None,
@@ -69,17 +43,13 @@ def main(
     full = passes == PASSES and all(names is None for names in only.values())
     timed = chosen("engines", only["engines"], LABELS)
     modes = chosen("modes", only["modes"], MODES)
-    users = chosen("users", only["users"], USERS)
+    users = chosen("users", only["users"] or USUAL_USERS, USERS)
     workload = Workload(data)
-    versions = {name: engine(name).version(workload) for name in timed}
-    workload.prepare()
+    built = running.prepare(workload, timed, rebuild)
     known = {query_class.name: query_class for query_class in workload.classes(game_queries)}
     names = chosen("classes", only["classes"], known)
     plan = timing.Plan([known[name] for name in names], modes, passes)
 
-    built = [n for n in timed if rebuild or not running.is_built(workload, n, versions[n])]
-    for name in built:
-        running.build(workload, name, versions[name])
     for name in timed:
         running.search(workload, name, users, plan)
     measured = {
@@ -92,9 +62,7 @@ def main(
     click.echo(report.for_terminal(measured, panels))
     if not full:
         click.echo(f"\n{report.NOT_ONE_RUN}")
-    if differing := list(disagreements(measured, plan.classes)):
-        shown = "\n".join(differing[:MOST_DISAGREEMENTS_SHOWN])
-        raise BenchError(f"{len(differing)} hit counts differ, so the times mean nothing:\n{shown}")
+    require_agreement(list(disagreements(measured, plan.classes)))
     if full:
         from bench import chart
 

@@ -50,11 +50,11 @@ def python_command(module: str, workload: Workload, index: Path) -> list[str | P
     return [sys.executable, "-m", module, workload.data, index]
 
 
-def python_main(build: Callable[[Workload, Path], None]) -> None:
+def python_main(build: Callable[[Workload, Path], None], kind: type[Workload] = Workload) -> None:
     """The other end of `python_command`. `build` reports "indexed" itself."""
     data, index = map(Path, sys.argv[1:])
     reached("started")
-    build(Workload(data), index)
+    build(kind(data), index)
     reached("merged")
 
 

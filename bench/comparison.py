@@ -52,22 +52,18 @@ class Panel(NamedTuple):
     mode: Mode
     user: str
     rows: list[Row]
+    title: str
 
     @classmethod
-    def of(cls, engines: dict[str, Results], mode: Mode, user: str, classes: list[str]) -> "Panel":
+    def of(
+        cls, engines: dict[str, Results], mode: Mode, user: str, classes: list[str], title: str = ""
+    ) -> "Panel":
         cells = {engine: results.by_key() for engine, results in engines.items()}
         rows = []
         for name in classes:
             key = user, mode, name
             rows.append(Row(name, {e: found[key] for e, found in cells.items() if key in found}))
-        return cls(mode, user, rows)
-
-    @property
-    def title(self) -> str:
-        if self.user == NO_USER:
-            return MODE_TITLES[self.mode]
-        groups, _ = GROUPS_AND_SHARE_SEEN[self.user]
-        return f"{MODE_TITLES[self.mode]}, user in {groups:,} groups"
+        return cls(mode, user, rows, title or _title(mode, user))
 
     @property
     def compared(self) -> bool:
@@ -80,6 +76,13 @@ class Panel(NamedTuple):
     @property
     def median_pass_ratio(self) -> float:
         return geometric_mean(row.median_pass_ratio for row in self.rows)
+
+
+def _title(mode: Mode, user: str) -> str:
+    if user == NO_USER:
+        return MODE_TITLES[mode]
+    groups, _ = GROUPS_AND_SHARE_SEEN[user]
+    return f"{MODE_TITLES[mode]}, user in {groups:,} groups"
 
 
 def headlines(panels: list[Panel]) -> list[Panel]:

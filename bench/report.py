@@ -19,6 +19,8 @@ DOCS = Path(__file__).parent.parent / "docs"
 BEGIN = "<!-- search benchmark: begin (written by `make bench`) -->"
 END = "<!-- search benchmark: end -->"
 NOT_ONE_RUN = "NOT FROM ONE RUN: some figures are saved from earlier runs. Do not quote them."
+STORED = "It stores every passage's text and ACL; the peers store only the url."
+CLASS_TABLE_KEY = "Mean time per query. In brackets: how much longer the median pass took."
 MB = 1e6
 
 
@@ -73,7 +75,7 @@ def classes(panel: Panel, engines: Iterable[str]) -> str:
     return table([panel.title, *(f"{LABELS[engine]} µs" for engine in engines), "Speed-up"], lines)
 
 
-def builds(engines: dict[str, Results]) -> list[str]:
+def builds(engines: dict[str, Results], stored: str = STORED) -> list[str]:
     def line(engine: str) -> list[str]:
         build = engines[engine].build
         seconds = build.indexed_seconds, build.merged_seconds, build.cpu_seconds
@@ -93,7 +95,7 @@ def builds(engines: dict[str, Results]) -> list[str]:
             paragraph(
                 f"stook builds in {own.cpu_seconds / min(peers):.2f} times the CPU time of the "
                 f"faster peer, at a peak of {own.peak_rss / MB:,.0f} MB.",
-                "It stores every passage's text and ACL; the peers store only the url.",
+                stored,
                 "Lucene's peak is largely set by its heap limit. tantivy is fed through its Python",
                 "binding, and holds its whole index in memory to write one segment.",
             )
@@ -105,20 +107,32 @@ def setting(
     engines: dict[str, Results], permissions: Permissions, plan: timing.Plan, built: list[str]
 ) -> str:
     queries, _, passes = plan
-    reused = [LABELS[name] for name in engines if name not in built]
     names = {query_class.name for query_class in queries}
     left_out = [name for name, _ in GAME_CLASSES.values() if name not in names]
-    versions = ", ".join(f"{LABELS[name]} {results.version}" for name, results in engines.items())
-    shares = ", ".join(f"{permissions.share_seen(user):.0%}" for user in permissions.users)
+    timed = {cell.user for cell in engines[SUBJECT].cells}
+    shares = (
+        f"The user in {len(groups):,} groups may read {permissions.share_seen(user):.0%} of them."
+        for user, groups in permissions.users.items()
+        if user in timed
+    )
     return paragraph(
         f"{permissions.passages:,} passages and {sum(len(c.queries) for c in queries):,} queries",
-        f"in {len(queries)} classes, on one thread; the three users see {shares} of the passages.",
+        f"in {len(queries)} classes, on one thread.",
+        *shares,
         f"The classes {', '.join(left_out)} are left out: no `--game-queries` file was given."
         if left_out
         else "",
         "Hit counts are equal in all engines for every query and user.",
         f"Each query counts with its best time in {passes} passes; a class that has used",
         f"{timing.SECONDS_PER_CLASS} s stops early, after at least {timing.FEWEST_PASSES}.",
+        provenance(engines, built),
+    )
+
+
+def provenance(engines: dict[str, Results], built: list[str]) -> str:
+    reused = [LABELS[name] for name in engines if name not in built]
+    versions = ", ".join(f"{LABELS[name]} {results.version}" for name, results in engines.items())
+    return paragraph(
         f"The build figures of {', '.join(reused)} are from an earlier run." if reused else "",
         f"Measured on {_machine()}, with {versions}.",
         "[bench/README.md](../bench/README.md) has the method.",
@@ -141,9 +155,7 @@ def for_docs(engines: dict[str, Results], panels: list[Panel], setting: str, cha
             "### Building",
             *builds(engines),
             "### Query classes",
-            paragraph(
-                "Mean time per query. In brackets: how much longer the median pass took.", CAVEAT
-            ),
+            paragraph(CLASS_TABLE_KEY, CAVEAT),
             *(classes(panel, engines) for panel in main),
             "### Other users and modes",
             *summary(others),

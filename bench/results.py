@@ -7,7 +7,10 @@ import msgspec
 
 from bench.building import Build
 from bench.engines.model import TOP, Mode
+from bench.files import BenchError
 from bench.workload.queries import QueryClass
+
+MOST_DISAGREEMENTS_SHOWN = 20
 
 Key = tuple[str, Mode, str]
 """User, mode and class."""
@@ -67,6 +70,12 @@ class Results(msgspec.Struct):
 
     def update(self, cells: Iterable[Cell]) -> None:
         self.cells = list((self.by_key() | {cell.key: cell for cell in cells}).values())
+
+
+def require_agreement(differing: list[str]) -> None:
+    if differing:
+        shown = "\n".join(differing[:MOST_DISAGREEMENTS_SHOWN])
+        raise BenchError(f"{len(differing)} answers differ, so the times mean nothing:\n{shown}")
 
 
 def disagreements(engines: dict[str, Results], classes: list[QueryClass]) -> Iterator[str]:

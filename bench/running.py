@@ -22,9 +22,19 @@ def is_built(workload: Workload, name: str, version: str) -> bool:
     return bool(results and results.version == version and (workload.indexes / name).exists())
 
 
+def prepare(workload: Workload, names: Sequence[str], rebuild: bool) -> list[str]:
+    """Make the workload and these engines' indexes, as needed. Returns those that were built."""
+    versions = {name: engines.engine(name).version(workload) for name in names}
+    workload.prepare()
+    wanted = [name for name in names if rebuild or not is_built(workload, name, versions[name])]
+    for name in wanted:
+        build(workload, name, versions[name])
+    return wanted
+
+
 def build(workload: Workload, name: str, version: str) -> None:
     """The engine's saved results start afresh with each build."""
-    engine, index = engines.engine(name), workload.indexes / name
+    engine, index = engines.engine(name, workload.engine_package), workload.indexes / name
     progress(f"Building the index of {name} {version}")
     _results_file(workload, name).unlink(missing_ok=True)
     shutil.rmtree(index, ignore_errors=True)
@@ -37,14 +47,15 @@ def build(workload: Workload, name: str, version: str) -> None:
 
 def search(workload: Workload, name: str, users: Sequence[str], plan: timing.Plan) -> None:
     results = load(_results_file(workload, name), Results)
-    engine, index = engines.engine(name), workload.indexes / name
+    engine, index = engines.engine(name, workload.engine_package), workload.indexes / name
     _read_into_page_cache(*filter(Path.is_file, index.rglob("*")))
     for user in users:
         start = time.monotonic()
         opened = partial(engine.session, workload, index, user)
         results.update(timing.measure(opened, user, plan, engine.WARM_UP_SECONDS))
         save(_results_file(workload, name), results)
-        progress(f"Timed {name} for user {user} in {time.monotonic() - start:.0f} s")
+        modes, seconds = ", ".join(plan.modes), time.monotonic() - start
+        progress(f"Ran {name} ({modes}) for user {user} in {seconds:.0f} s")
 
 
 def _results_file(workload: Workload, name: str) -> Path:

@@ -14,7 +14,7 @@ from bench.workload.queries import QueryClass
 TRIAL_STEP = 3
 TRIAL_ROUNDS = 2
 FEWEST_PASSES = 3
-SECONDS_PER_CLASS = 1.5
+SECONDS_PER_CLASS = 0.5
 
 
 class Plan(NamedTuple):
@@ -36,10 +36,8 @@ def measure(
         # A new session, because a JIT that has seen the other ways and modes makes slower code.
         with opened() as session:
             timed = [_begin(session, user, c, mode, ways[mode, c.name]) for c in plan.classes]
-            warm_at = time.monotonic() + warm_up_seconds
-            while time.monotonic() < warm_at:
-                for task, _ in timed:
-                    session.times(task)
+            if plan.passes:
+                _warm_up(session, [task for task, _ in timed], warm_up_seconds)
             # A pass covers all classes, so that no query finds the CPU's caches as it left them.
             for done in range(plan.passes):
                 for task, cell in timed:
@@ -47,6 +45,14 @@ def measure(
                         cell.record(session.times(task))
         cells += [cell for _, cell in timed]
     return cells
+
+
+def _warm_up(session: Session, tasks: list[Task], seconds: float) -> None:
+    """Each class gets an equal share, so quick queries run often enough to be compiled in full."""
+    spent, end = [0] * len(tasks), time.monotonic() + seconds
+    while time.monotonic() < end:
+        least = spent.index(min(spent))
+        spent[least] += sum(session.times(tasks[least]))
 
 
 def _begin(

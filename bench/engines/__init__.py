@@ -10,8 +10,8 @@ SUBJECT = "stook"
 LABELS = {SUBJECT: "stook", "lucene": "Lucene", "tantivy": "tantivy"}
 
 
-def engine(name: str) -> Engine:
+def engine(name: str, package: str = __name__) -> Engine:
     try:
-        return cast(Engine, import_module(f"bench.engines.{name}"))
+        return cast(Engine, import_module(f"{package}.{name}"))
     except ModuleNotFoundError as error:
         raise BenchError(f"{error}: run `make bench`, or install the extra `bench`") from error

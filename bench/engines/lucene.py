@@ -48,6 +48,8 @@ def text_size(index: Path) -> int:
 class Session:
     """Search.java says what the parts of a way mean."""
 
+    main_class = "Search"
+
     def __init__(self, jvm: subprocess.Popen[bytes], user: str) -> None:
         self._jvm = jvm
         self._user = user
@@ -78,9 +80,11 @@ class Session:
 
 
 @contextmanager
-def session(workload: Workload, index: Path, user: str) -> Iterator[Session]:
-    command = [*java_command(workload.data), *SEARCH_HEAP, "Search", index]
+def session(
+    workload: Workload, index: Path, user: str, kind: type[Session] = Session
+) -> Iterator[Session]:
+    command = [*java_command(workload.data), *SEARCH_HEAP, kind.main_class, index]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as jvm:
-        opened = Session(jvm, user)
+        opened = kind(jvm, user)
         opened.send([] if user == NO_USER else workload.permissions.visible_runs(user))
         yield opened

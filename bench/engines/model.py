@@ -4,12 +4,12 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
 from time import perf_counter_ns
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from bench.workload import Workload
 from bench.workload.queries import Op
 
-Mode = Literal["top10", "top10_count", "count"]
+Mode = str
 MODES: tuple[Mode, ...] = ("top10", "top10_count", "count")
 TOP = 10
 

@@ -9,6 +9,7 @@ import stook
 from bench import building
 from bench.engines.model import TOP, Call, Mode, PythonSession, Task
 from bench.workload import Workload
+from bench.workload.corpus import Passage
 from bench.workload.permissions import NO_USER, Folder
 from bench.workload.queries import Op
 from stook.index.files import File
@@ -28,10 +29,14 @@ def build_command(workload: Workload, index: Path) -> list[str | Path]:
 def build(workload: Workload, index: Path) -> None:
     catalog = stook.Catalog.create(index, language="none")
     with catalog.writer(threads=1) as writer:
-        for passage, access in workload.passages_with(_access):
+        for passage, access in with_access(workload):
             writer.add(stook.Document(passage.url, body=passage.body, access=access))
     building.reached("indexed")
     catalog.compact()
+
+
+def with_access(workload: Workload) -> Iterator[tuple[Passage, stook.Access]]:
+    return workload.passages_with(_access)
 
 
 def text_size(index: Path) -> int:
@@ -66,10 +71,13 @@ class Session(PythonSession):
 
 @contextmanager
 def session(workload: Workload, index: Path, user: str) -> Iterator[Session]:
-    viewer = stook.UNRESTRICTED
-    if user != NO_USER:
-        viewer = stook.Viewer(_principals(workload.permissions.users[user]))
-    yield Session(stook.Catalog.open(index), viewer)
+    yield Session(stook.Catalog.open(index), viewer_for(workload, user))
+
+
+def viewer_for(workload: Workload, user: str) -> stook.Viewer:
+    if user == NO_USER:
+        return stook.UNRESTRICTED
+    return stook.Viewer(_principals(workload.permissions.users[user]))
 
 
 def _access(folder: Folder) -> stook.Access:

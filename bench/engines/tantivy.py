@@ -15,7 +15,7 @@ from bench import building
 from bench.engines.model import TOP, Call, Mode, PythonSession, Task
 from bench.files import BenchError
 from bench.workload import Workload
-from bench.workload.permissions import NO_USER, Folder
+from bench.workload.permissions import NO_USER
 from bench.workload.queries import Op
 
 WARM_UP_SECONDS = 0
@@ -33,9 +33,6 @@ def build_command(workload: Workload, index: Path) -> list[str | Path]:
 
 
 def build(workload: Workload, index: Path) -> None:
-    def readers(folder: Folder) -> list[str]:
-        return [user for user, held in workload.permissions.users.items() if folder.admits(held)]
-
     schema = (
         tantivy.SchemaBuilder()
         .add_bytes_field("url", stored=True, indexed=False)
@@ -45,7 +42,7 @@ def build(workload: Workload, index: Path) -> None:
     )
     index.mkdir()
     writer = _with_analyzer(tantivy.Index(schema, str(index))).writer(HEAP_BYTES, num_threads=1)
-    for passage, users in workload.passages_with(readers):
+    for passage, users in workload.passages_with(workload.permissions.readers):
         document = tantivy.Document()
         document.add_bytes("url", passage.url.encode())
         document.add_text("body", passage.body)
@@ -124,9 +121,11 @@ class Session(PythonSession):
 
 
 @contextmanager
-def session(workload: Workload, index: Path, user: str) -> Iterator[Session]:
+def session(
+    workload: Workload, index: Path, user: str, kind: type[Session] = Session
+) -> Iterator[Session]:
     if user == NO_USER:
-        yield Session({"all": _open(index)}, user)
+        yield kind({"all": _open(index)}, user)
         return
     with TemporaryDirectory(dir=workload.data) as copy:
         # Links will do, since tantivy never rewrites a file in place.
@@ -138,7 +137,7 @@ def session(workload: Workload, index: Path, user: str) -> Iterator[Session]:
         writer.commit()
         writer.wait_merging_threads()
         trimmed.reload()
-        yield Session({"clause": _open(index), "deleted": trimmed}, user)
+        yield kind({"clause": _open(index), "deleted": trimmed}, user)
 
 
 def _readable(schema: tantivy.Schema, user: str) -> Query:

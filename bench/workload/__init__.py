@@ -17,6 +17,9 @@ T = TypeVar("T")
 
 
 class Workload:
+    engine_package = "bench.engines"
+    """Where the engines' modules for this workload are."""
+
     def __init__(self, data: Path) -> None:
         self.data = data
         self.corpus_file = data / "corpus.jsonl"
@@ -24,6 +27,7 @@ class Workload:
         self.queries_file = data / "queries.json"
         self.indexes = data / "indexes"
         self.results = data / "results"
+        self.features = data / "features"
 
     def prepare(self) -> None:
         """Make whatever is missing, and drop what was made from an earlier one."""
@@ -32,11 +36,11 @@ class Workload:
             self._drop(self.permissions_file, self.queries_file)
             save_lines(self.corpus_file, corpus.passages(corpus.download(self.data / "debs")))
         if not self.permissions_file.exists():
-            self._drop(self.indexes, self.results)
+            self._drop(self.indexes, self.results, self.features)
             save(self.permissions_file, permissions.drawn(sum(1 for _ in self.passages())))
         if not self.queries_file.exists():
             progress("Drawing the queries")
-            self._drop(self.results)
+            self._drop(self.results, self.features)
             bodies = (passage.body for passage in self.passages())
             save(self.queries_file, queries.drawn(bodies, self.permissions.passages))
 

@@ -42,6 +42,9 @@ class Permissions(msgspec.Struct):
             if folder.admits(self.users[user])
         ]
 
+    def readers(self, folder: Folder) -> list[str]:
+        return [user for user, groups in self.users.items() if folder.admits(groups)]
+
     def share_seen(self, user: str) -> float:
         return sum(end - start for start, end in self.visible_runs(user)) / self.passages
 

@@ -93,7 +93,7 @@ def test_an_unknown_name_is_refused_with_the_known_ones(tmp_path):
 @needs_peers
 def test_a_full_run_writes_the_tables_and_the_chart(workload, tmp_path, monkeypatch):
     monkeypatch.setattr("bench.engines.lucene.WARM_UP_SECONDS", 0)
-    monkeypatch.setattr("bench.__main__.USERS", ["u200"])
+    monkeypatch.setattr("bench.__main__.USUAL_USERS", "u200")
     result = CliRunner().invoke(main, [f"--data={workload.data}", f"--docs={tmp_path}"])
     assert result.exit_code == 0, result.output
     page = " ".join((tmp_path / "performance.md").read_text().split())

@@ -3,11 +3,12 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.function.Function;
 import org.apache.lucene.analysis.Analyzer;
 import org.apache.lucene.analysis.LowerCaseFilter;
 import org.apache.lucene.analysis.Tokenizer;
 import org.apache.lucene.analysis.util.CharTokenizer;
-import org.apache.lucene.document.Document;
 import org.apache.lucene.document.Field;
 import org.apache.lucene.document.StoredField;
 import org.apache.lucene.document.TextField;
@@ -41,28 +42,37 @@ public final class Build {
   }
 
   public static void main(String[] args) throws IOException {
+    var url = new StoredField("url", "");
+    var body = new TextField("body", "", Field.Store.NO);
+    var fields = List.of(url, body);
+    index(
+        args,
+        new Words(),
+        Passage.class,
+        passage -> {
+          url.setStringValue(passage.url());
+          body.setStringValue(passage.body());
+          return fields;
+        });
+  }
+
+  static <T> void index(
+      String[] args, Analyzer analyzer, Class<T> line, Function<T, List<Field>> fields)
+      throws IOException {
     var inOrder = new LogByteSizeMergePolicy();
     inOrder.setNoCFSRatio(0);
     var config =
-        new IndexWriterConfig(new Words())
+        new IndexWriterConfig(analyzer)
             .setRAMBufferSizeMB(256)
             .setUseCompoundFile(false)
             .setMergePolicy(inOrder);
-    var url = new StoredField("url", "");
-    var body = new TextField("body", "", Field.Store.NO);
-    var document = new Document();
-    document.add(url);
-    document.add(body);
-    var json = new ObjectMapper().readerFor(Passage.class);
+    var json = new ObjectMapper().readerFor(line);
 
     reached("started");
     try (var writer = new IndexWriter(new MMapDirectory(Path.of(args[1])), config);
-        MappingIterator<Passage> passages = json.readValues(new File(args[0]))) {
+        MappingIterator<T> passages = json.readValues(new File(args[0]))) {
       while (passages.hasNextValue()) {
-        Passage passage = passages.nextValue();
-        url.setStringValue(passage.url());
-        body.setStringValue(passage.body());
-        writer.addDocument(document);
+        writer.addDocument(fields.apply(passages.nextValue()));
       }
       writer.commit();
       reached("indexed");

@@ -5,6 +5,7 @@ import java.io.InputStreamReader;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.function.BiFunction;
 import java.util.logging.Level;
 import java.util.logging.Logger;
 import org.apache.lucene.index.DirectoryReader;
@@ -32,13 +33,13 @@ import org.apache.lucene.store.MMapDirectory;
  * that scores every match, or from a "two-pass" of pruned search and count. A prefix is rewritten
  * "blended", as by default, or to one "bitset".
  */
-public final class Search {
+public class Search {
   public record Task(String op, String mode, String way, String[][] queries) {}
 
   public record Answer(long[] found, long[] times) {}
 
-  private static final String FIELD = "body";
-  private static final int TOP = 10;
+  static final String FIELD = "body";
+  static final int TOP = 10;
 
   /** Keeps the JIT from dropping a search whose hits nobody reads. */
   static volatile TopDocs lastHits;
@@ -48,7 +49,7 @@ public final class Search {
   private final IndexSearcher trimmed;
   private final IndexSearcher caching;
 
-  private Search(LeafReader segment, int[][] visibleRuns) {
+  Search(LeafReader segment, int[][] visibleRuns) {
     visible = new Visible(visibleRuns, segment.maxDoc());
     plain = new IndexSearcher(segment);
     plain.setQueryCache(null);
@@ -69,24 +70,43 @@ public final class Search {
   }
 
   public static void main(String[] args) throws IOException {
+    serve(args, Search::new);
+  }
+
+  static void serve(String[] args, BiFunction<LeafReader, int[][], Search> open)
+      throws IOException {
     Logger.getLogger("").setLevel(Level.WARNING);
     var json = new ObjectMapper();
     var lines = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
     try (var index = DirectoryReader.open(new MMapDirectory(Path.of(args[0])))) {
       var segment = index.leaves().getFirst().reader();
-      var search = new Search(segment, json.readValue(lines.readLine(), int[][].class));
+      var search = open.apply(segment, json.readValue(lines.readLine(), int[][].class));
       for (String line; (line = lines.readLine()) != null; ) {
         System.out.println(json.writeValueAsString(search.run(json.readValue(line, Task.class))));
       }
     }
   }
 
-  private Answer run(Task task) throws IOException {
+  IndexSearcher searcherFor(List<String> way) {
+    return way.contains("cached-clause") ? caching : way.contains("live-docs") ? trimmed : plain;
+  }
+
+  /** The filter that picks out the user's documents, or null if the way needs none. */
+  Query clauseFor(List<String> way) {
+    return way.contains("clause") || way.contains("cached-clause") ? visible : null;
+  }
+
+  static Query filtered(Query query, Query filter) {
+    return filter == null
+        ? query
+        : new BooleanQuery.Builder().add(query, Occur.MUST).add(filter, Occur.FILTER).build();
+  }
+
+  Answer run(Task task) throws IOException {
     List<String> way = List.of(task.way().split("/"));
-    boolean cached = way.contains("cached-clause");
-    boolean clause = cached || way.contains("clause");
+    Query clause = clauseFor(way);
     boolean onePass = way.contains("one-pass");
-    var searcher = cached ? caching : way.contains("live-docs") ? trimmed : plain;
+    var searcher = searcherFor(way);
     var rewrite =
         way.contains("bitset")
             ? MultiTermQuery.CONSTANT_SCORE_REWRITE
@@ -96,10 +116,7 @@ public final class Search {
     var answer = new Answer(new long[size], new long[size]);
     for (int i = 0; i < size; i++) {
       long start = System.nanoTime();
-      Query query = query(task.op(), task.queries()[i], rewrite);
-      if (clause) {
-        query = new BooleanQuery.Builder().add(query, Occur.MUST).add(visible, Occur.FILTER).build();
-      }
+      Query query = filtered(query(task.op(), task.queries()[i], rewrite), clause);
       answer.found()[i] =
           switch (task.mode()) {
             case "top10" -> top(searcher, query, TOP).scoreDocs.length;
@@ -121,12 +138,12 @@ public final class Search {
     };
   }
 
-  private static TopDocs top(IndexSearcher searcher, Query query, int countUpTo)
+  static TopDocs top(IndexSearcher searcher, Query query, int countUpTo)
       throws IOException {
     return lastHits = searcher.search(query, new TopScoreDocCollectorManager(TOP, countUpTo));
   }
 
-  private static Query query(String op, String[] terms, MultiTermQuery.RewriteMethod rewrite) {
+  static Query query(String op, String[] terms, MultiTermQuery.RewriteMethod rewrite) {
     return switch (op) {
       case "term" -> new TermQuery(new Term(FIELD, terms[0]));
       case "and" -> joined(terms, Occur.MUST);
