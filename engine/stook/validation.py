@@ -4,6 +4,7 @@ import msgspec
 from msgspec.structs import replace
 
 from stook.analysis.languages import checked_language, stem_language
+from stook.analysis.noise import NOISE_WORDS
 from stook.configuration import Configuration
 from stook.errors import QueryError, UsageError
 from stook.properties.schema import Schema, checked_properties
@@ -25,16 +26,28 @@ def checked_configuration(given: Configuration) -> Configuration:
         language=checked_language(given.language),
         fallback_language=checked_language(given.fallback_language, also=()),
         properties=checked_properties(given.properties),
-        noise_words={
-            stem_language(checked_language(language, also=())): words
-            for language, words in given.noise_words.items()
-        },
+        noise_words=_by_stemmer(given.noise_words),
     )
     if any(not start for mapping in checked.mappings for start in mapping):
         raise UsageError("a mapping needs an address on both sides")
+    if len({name.casefold() for name in checked.scopes}) < len(checked.scopes):
+        raise UsageError("two scopes have names that differ only in case")
     for name, query in checked.scopes.items():
         check_scope(name, query or "", checked)
     return checked
+
+
+def _by_stemmer(noise_words: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+    """Languages that borrow English's stemmer share its list, so they add to it."""
+    own: dict[str, tuple[str, ...]] = {}
+    borrowed: tuple[str, ...] = ()
+    for language, words in noise_words.items():
+        code = checked_language(language, also=())
+        if code != "en" and stem_language(code) == "en":
+            borrowed += words
+        else:
+            own[stem_language(code)] = own.get(stem_language(code), ()) + words
+    return own | {"en": own.get("en", NOISE_WORDS["en"]) + borrowed} if borrowed else own
 
 
 def check_scope(name: str, query: str, configuration: Configuration) -> None:

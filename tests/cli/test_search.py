@@ -170,3 +170,95 @@ def test_searching_imports_nothing_that_is_slow_to_start(cli, budgets):
     assert "3 hits" in out
     slow = {"rich", "tomlkit", "stook.crawl", "stook.extract", "asyncio", "sqlite3"}
     assert slow.isdisjoint(out.split())
+
+
+@pytest.fixture
+def staff(cli):
+    cli.load(
+        page("a.pdf", "Annual leave.", properties={"Dept": "Sales", "pay": "30", "pin": "4711"}),
+        page("b.txt", "Annual leave.", properties={"division": "HR", "pay": "4", "final": True}),
+        page("c.txt", "Annual budget.", properties={"dept": "Sales", "pay": "100"}),
+    )
+
+
+def test_properties_follow_the_settings_without_a_crawl(cli, staff):
+    assert cli.found("pin:4711") == ["a.pdf"]
+    cli.configure("""
+        [search.properties.Team]
+        type = "keyword"
+        crawled = ["Dept", "division"]
+        [search.properties.Pay]
+        [search.properties.pin]
+        drop = true
+        [catalogs.main.properties.pay]
+        type = "integer"
+    """)
+    run = cli("search", "annual", "--sort", "pay:desc", "--refine", "team", "--json")
+    assert "Indexing main again" in run.err
+    assert [hit["properties"]["pay"] for hit in run.json["hits"]] == [100, 30, 4]
+    assert run.json["refiners"] == {"team": [["Sales", 2], ["HR", 1]]}
+    assert "4711" not in run.out
+    assert cli("search", "annual").err == ""
+    assert (cli.found("team:hr"), cli.found("pin:4711")) == (["b.txt"], [])
+    cli.configure("")
+    assert (cli.found("team:hr"), cli.found("pin:4711")) == ([], ["a.pdf"])
+
+
+def test_scopes_thesaurus_and_best_bets_need_no_indexing(cli, staff):
+    cli.load(page("wiki", "Annual party."), catalog="wiki")
+    cli.configure("""
+        [search]
+        thesaurus = [["leave", "time off"]]
+        best_bets = [{ words = ["money"], url = "https://intranet.example/c.txt" }]
+        scopes.Texts.query = "filetype:txt"
+        scopes.Wiki.catalogs = ["wiki"]
+    """)
+    run = cli("search", "money")
+    assert (run.out[:8], run.out[-15:], run.err) == (" ★ c.txt", "No other hits.\n", "")
+    assert cli.found("time off", "--scope", "texts") == ["b.txt"]
+    assert cli.found("annual", "--scope", "Wiki") == ["wiki"]
+    assert "the scopes are Texts, Wiki" in cli("search", "x", "--scope", "Text", status=2).err
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        (
+            '[search.properties.pay]\ntype = "integer"\n[search.scopes.Rich]\nquery = "pay>big"',
+            "line 4: the scope 'Rich' is wrong at column 5 of the query: pay takes a number",
+        ),
+        ("[search.properties.title]", "line 1: cannot manage the property 'title'"),
+        ("[search.properties.Pay]\n[search.properties.pay]", "'pay': it is named twice"),
+        ('[catalogs.main.properties.author]\ntype = "date"', "'author' is always text"),
+        ('[search]\nthesaurus = [["leave"]]', "line 2: ['leave'] must list two or more"),
+        ('[[search.best_bets]]\nwords = []\nurl = "/a"', "line 2: words must be a list of words"),
+        ("[search.scopes.HR]\n[search.scopes.hr]", "differ only in case"),
+    ],
+)
+def test_wrong_settings(cli, staff, settings, message):
+    cli.configure(settings)
+    assert message in cli("search", "annual", status=2).err
+
+
+def test_text_shows_copies_groups_refiners_and_hints(cli, staff):
+    folded = cli("search", "leave", "--fold", "--refine", "filetype,final").out
+    assert folded.count("also at https://intranet.example/") == 1
+    assert folded.endswith("filetype: pdf (1), txt (1)\nfinal: true (1)\n2 hits.\n")
+    grouped = cli("search", "annual", "--group", "filetype").out
+    assert sorted(re.findall(r"(?m)^\w+ · .*", grouped)) == ["pdf · 1 hit", "txt · 2 hits"]
+    assert cli("search", "budgte").out == "No hits.\nDid you mean: budget\n"
+    assert cli("search", "--complete", "annual bu").out == "annual budget\n"
+
+
+def test_an_explanation_adds_up(cli, staff):
+    [hit] = cli.json("search", "annual budget", "--explain")["hits"]
+    assert sum(part["score"] for part in hit["explanation"]) == pytest.approx(hit["score"])
+    shown = cli("search", "annual budget", "--explain").out
+    assert re.search(r'for word "budget": at most [\d.]+, as it is in 1 document\n', shown)
+
+
+def test_more_like_this(cli, staff):
+    like = "--like", "https://intranet.example/a.pdf"
+    assert [hit["title"] for hit in cli.json("search", *like)["hits"]] == ["b.txt", "c.txt"]
+    assert "--sort does not go with --like" in cli("search", *like, "--sort", "size", status=2).err
+    assert "stook why" in cli("search", "--like", "absent.txt").err

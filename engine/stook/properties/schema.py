@@ -42,6 +42,7 @@ _ALIASES = {
     "docsubject": "subject",
     "dockeywords": "keywords",
     "doccomments": "description",
+    "characterization": "description",
     "fileextension": "filetype",
     "lastmodifiedtime": "modified",
     "write": "modified",
@@ -58,7 +59,9 @@ def checked_properties(properties: Mapping[str, Property]) -> dict[str, Property
             problem = "is built in" if name in FIXED else "is named twice" if name else "is no name"
             raise UsageError(f"cannot manage the property {given!r}: it {problem}")
         if name in ("author", "created") and not managed.drop:
-            managed = replace(managed, type=_PRESET[name].type)
+            if managed.type not in (Property().type, kind := _PRESET[name].type):
+                raise UsageError(f"the type of {given!r} is always {kind}")
+            managed = replace(managed, type=kind)
         if not 0 <= managed.weight <= MOST_WEIGHT:
             raise UsageError(f"the weight of {given!r} must be from 0 to {MOST_WEIGHT}")
         checked[name] = replace(managed, crawled=tuple(map(property_name, managed.crawled)))

@@ -7,7 +7,9 @@ from typing import NoReturn
 from stook.errors import QueryError
 from stook.query import dates
 from stook.query.nodes import all_of, any_of, without
+from stook.query.places import is_place
 from stook.query.restrictions import PATTERN
+from stook.query.writing import QUOTES
 from stook_ext.kql import MOST_DEPTH, MOST_RESTRICTIONS, check_size, near
 from stook_ext.tree import Kind, Node
 
@@ -21,9 +23,14 @@ _NEAR = re.compile(rf"\s*(~|near{_WORD_END})", re.IGNORECASE)
 _OPEN, _CLOSE = re.compile(r"\s*\("), re.compile(r"\s*\)")
 _PROPERTY = re.compile(r"\s*([@#$])([^\W\d][\w.-]*)\s*")
 _RELATION = re.compile(r"(<=|>=|!=|<|>|=)?\s*(\^[as]\b|\{)?", re.IGNORECASE)
-_QUOTED = re.compile(r'\s*["“”]((?:[^"“”]|"")*)["“”]\*{0,2}')
+_QUOTED = re.compile(rf'\s*[{QUOTES}]((?:[^{QUOTES}]|"")*)[{QUOTES}]\*{{0,2}}')
 _PIECE = re.compile(r"\s*([^\s()&|~]+)")
-_NOTHING_MORE = re.compile(r"\s*(\)|&|\||~|$)")
+_NOTHING_MORE = re.compile(r"\s*(?:(?:not|!)\s*)?(\)|&|\||~|$)", re.IGNORECASE)
+_OPERATOR_WORDS = ("and", "or", "not", "near")
+_URL = re.compile(r"\s*<?[a-z][a-z0-9+.-]+://[^\s|]+(?=\s|$)", re.IGNORECASE)
+_REGULAR = re.compile(r"\|[(),\[*?+{}]")
+_NO_REGULAR = "regular expressions are not supported: a pattern has * and ?"
+_VECTOR = re.compile(rf",(?=[\s{QUOTES}]|[^\W\d])|\[\d+\]")
 _AGO = re.compile(r"-(?:\d{1,6}[ymwdhns])+", re.IGNORECASE)
 _UNITS = {"w": "weeks", "d": "days", "h": "hours", "n": "minutes", "s": "seconds"}
 
@@ -59,6 +66,10 @@ class _Parser:
             found and not _NOTHING_MORE.match(self._query, found.end()) and self._take(pattern)
         )
 
+    def _next(self) -> int:
+        """Where the next thing other than white space is."""
+        return len(self._query) - len(self._query[self._at :].lstrip())
+
     def _refuse(self, cause: str, at: int | None = None) -> NoReturn:
         raise QueryError(cause, self._query, self._at if at is None else at)
 
@@ -71,7 +82,7 @@ class _Parser:
     def _both(self, field: re.Match[str] | None, depth: int) -> Node:
         operands = [self._operand(field, depth)]
         while True:
-            start = self._at
+            start = self._next()
             if self._take_operator(_AND):
                 operands.append(self._operand(field, depth))
             elif self._take_operator(_NEAR):
@@ -99,9 +110,13 @@ class _Parser:
             return without(self._operand(field, depth + 1))
         if self._take(_OPEN):
             return self.sequence(field, depth + 1)
-        if named := self._take(_PROPERTY):
+        named = _PROPERTY.match(self._query, self._at)
+        if named and named[1] == "#" and _REGULAR.match(self._query, named.end()):
+            self._refuse(_NO_REGULAR, named.end())
+        if named and not _NOTHING_MORE.match(self._query, named.end()):  # else a #tag or an @name
+            self._at = named.end()
             return self._restriction(named, depth)
-        return self._within(field, self._content())
+        return self._within(field, self._content(field is None and depth == 0))
 
     def _restriction(self, named: re.Match[str], depth: int) -> Node:
         relation = self._take(_RELATION)
@@ -113,21 +128,22 @@ class _Parser:
                 self._at = close
             words = re.finditer(r"\S+", self._query[start : self._at])
             leaves = [
-                Node(Kind.WORDS, word[0].lower(), start=start + word.start()) for word in words
+                Node(Kind.WORDS, _word(word[0]), start=start + word.start()) for word in words
             ]
             return self._within(named, Node(Kind.SOME, children=leaves))
         if named[1] == "@" and not (relation and relation[1]):
             return self._operand(named, depth + 1)
         start, value = self._at, self._text().strip()
-        if named[1] == "#" and re.match(r"\|\S", self._query[self._at :]):
-            self._refuse("regular expressions are not supported: a pattern has * and ?")
+        if named[1] == "#" and (bar := _REGULAR.search(self._query, start, self._at + 2)):
+            self._refuse(_NO_REGULAR, bar.start())
         if not value:
             self._refuse(f"{named[0].strip()} needs a value", start)
         operator = PATTERN if named[1] == "#" or not relation else relation[1].replace("!=", "<>")
         if _AGO.fullmatch(value):
             value = self._ago(value.lower(), start)
         elif operator != PATTERN and (short := re.fullmatch(r"(\d\d)(/\d\d?/\d\d?.*)", value)):
-            value = f"{19 if int(short[1]) >= 70 else 20}{value}"
+            dated = f"{19 if int(short[1]) >= 70 else 20}{value}"
+            value = dated if dates.interval_of(dated, None) else value
         self._spend()
         source = self._query[named.start(1) : self._at]
         return Node(Kind.RESTRICTION, source, None, (named[2], operator, value), named.start(1))
@@ -147,7 +163,7 @@ class _Parser:
         return moment.isoformat(timespec="microseconds")
 
     def _within(self, field: re.Match[str] | None, node: Node) -> Node:
-        if field is None or field[2].lower() in ("contents", "all"):
+        if field is None or field[2].lower() == "contents":
             return node
         self._spend()
         return Node(Kind.RESTRICTION, field[0].strip(), [node], (field[2], ":", ""), field.start(1))
@@ -170,18 +186,31 @@ class _Parser:
                     break
         return self._query[start : self._at]
 
-    def _content(self) -> Node:
+    def _content(self, may_be_address: bool) -> Node:
         """Words side by side are a phrase."""
-        start, text = self._at, self._text()
+        start = self._at = self._next()
+        url = self._take(_URL) if may_be_address else None
+        text = url[0] if url else self._text()
         if not text:
-            self._at += len(self._query[start:]) - len(self._query[start:].lstrip()) + 1
-        if not _QUOTED.match(text) and (vector := re.search(r",\s|\[\d+\]", text)):
+            self._at += 1
+        if may_be_address and is_place(text.lstrip(f"<{QUOTES}")):
+            self._spend()
+            return Node(Kind.RESTRICTION, text, None, ("", ":", text), start)
+        if not _QUOTED.match(text) and (vector := _VECTOR.search(text)):
             self._refuse(
                 "vector queries are not supported: join the parts with |, or quote the text",
                 start + vector.start(),
             )
-        stars = re.search(r'\**(?=["“”]?$)', text.rstrip())
+        words = text.split()
+        while len(words) > 1 and words[-1].lower() in _OPERATOR_WORDS:  # with nothing to join
+            text = text.rstrip().removesuffix(words.pop())
+        stars = re.search(rf"\**(?=[{QUOTES}]?$)", text.rstrip())
         kind = {"": Kind.LOOSE, "*": Kind.PREFIX}.get(stars[0] if stars else "", Kind.KEPT)
         if kind == Kind.PREFIX:
             self._spend()
         return Node(kind, text, start=start)
+
+
+def _word(text: str) -> str:
+    """In free text an operator is no acronym, so it can be noise."""
+    return text.lower() if text.lower() in _OPERATOR_WORDS else text

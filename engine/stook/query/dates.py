@@ -12,6 +12,7 @@ _LITERAL = re.compile(
     r"(?:[t ](\d\d?):(\d\d)(?::(\d\d)(?:\.(\d{1,7}))?)?(z|[+-]\d\d:\d\d)?)?)?)?",
     re.ASCII,
 )
+_LAST_MOMENT = time.max.replace(fold=1)
 _NAMED = re.compile(r"today|yesterday|(this|last) (week|month|year)")
 
 
@@ -66,8 +67,7 @@ def _literal(found: re.Match[str], zone: tzinfo | None) -> Interval:
     year, month, day, hour, minute, second, fraction, offset = found.groups()
     first = date(int(year), int(month or 1), int(day or 1))
     if hour is None:
-        after = first + timedelta(1) if day else months_on(first, 1 if month else 12)
-        return _days(first, after, zone)
+        return _days(first, first if day else _last_day(first, 1 if month else 12), zone)
     moment = datetime.fromisoformat(
         f"{first}T{hour:0>2}:{minute}:{second or '00'}.{fraction or 0}{(offset or 'z').upper()}"
     )
@@ -80,15 +80,22 @@ def _named(text: str, zone: tzinfo | None) -> Interval:
     back = text.startswith(("last", "yesterday"))
     if text.endswith("day"):
         first = today - timedelta(back)
-        return _days(first, first + timedelta(1), zone)
+        return _days(first, first, zone)
     if text.endswith("week"):
         first = today - timedelta(today.weekday() + 7 * back)
-        return _days(first, first + timedelta(7), zone)
+        return _days(first, first + timedelta(6), zone)
     months = 1 if text.endswith("month") else 12
     first = months_on(today, -((today.month - 1) % months) - months * back)
-    return _days(first, months_on(first, months), zone)
+    return _days(first, _last_day(first, months), zone)
 
 
-def _days(first: date, after: date, zone: tzinfo | None) -> Interval:
-    start, end = (datetime.combine(day, time(), zone).astimezone(UTC) for day in (first, after))
-    return Interval(to_microseconds(start), to_microseconds(end) - 1)
+def _last_day(first: date, months: int) -> date:
+    if first.month + months > 12:
+        return date(first.year, 12, 31)
+    return months_on(first, months) - timedelta(1)
+
+
+def _days(first: date, last: date, zone: tzinfo | None) -> Interval:
+    # Where clocks go back at midnight, a day ends the second time that its last hour does.
+    ends = datetime.combine(first, time(), zone), datetime.combine(last, _LAST_MOMENT, zone)
+    return Interval(*(to_microseconds(end.astimezone(UTC)) for end in ends))

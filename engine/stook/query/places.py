@@ -1,58 +1,106 @@
 """Restrictions on where a document is: `path:` and `site:`."""
 
 import re
-from collections.abc import Iterable
 from urllib.parse import quote, unquote
 
-from stook.address import Mappings, crawled_addresses, crawled_prefixes, site_of, split_address
-from stook.properties.keys import TEXT, VALUE_END, comparable, equal_to
+from stook.address import (
+    Mappings,
+    crawled_addresses,
+    crawled_prefixes,
+    shown_address,
+    site_of,
+    split_address,
+)
+from stook.properties.keys import TEXT, VALUE_END, comparable, equal_to, value_of
 from stook.query.nodes import all_of, any_of, keys_starting
 from stook_ext.tree import Kind, Node
 
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
+_DRIVE = re.compile(r"[a-z]:(?=[\\/])", re.IGNORECASE)
+_UNKNOWN_START = re.compile(r"^([a-z]:|\.\.?|~)(?=[\\/])", re.IGNORECASE)
+_CASELESS = re.compile(r"smb://[^/]*(/[^/]*)?|[^/]*//[^/]*", re.IGNORECASE)
 
 
 def is_place(text: str) -> bool:
     return text.startswith(("/", "\\\\")) or bool(_SCHEME.match(text))
 
 
+def is_on_a_drive(text: str) -> bool:
+    return bool(_DRIVE.match(text))
+
+
 def as_address(text: str) -> str:
-    """A URL as it is; a local or UNC path as the crawler writes it."""
-    if text.startswith("\\\\"):
-        return "smb:" + quote(text.replace("\\", "/"), errors="replace")
-    return "file://" + quote(text, errors="replace") if text.startswith("/") else text
+    """A URL, a local path or a UNC path, as the crawler writes it."""
+    if text.startswith(("\\\\", "//")):
+        text = "smb:" + quote(text.replace("\\", "/"), errors="replace")
+    elif text.startswith("/"):
+        text = "file://" + quote(text, errors="replace")
+    text = re.sub(r"(?i)^file:(?://|/{4,5})(?=[^/])", "smb://", text)  # as browsers write a share
+    start = _CASELESS.match(text)
+    return start[0].lower() + text[start.end() :] if start else text
 
 
-def documents_at(urls: Iterable[str]) -> Node:
-    """The documents with these addresses, and their members."""
-    wanted = list(urls)
-    return Node(
-        Kind.DOCS,
-        detail=lambda origin: [doc for url in wanted for doc in origin.segment.family(url)],
-    )
+def document_at(text: str, mappings: Mappings) -> Node:
+    """The document that `text` names, and its members. Case and accents aside."""
+    urls = crawled_addresses(as_address(text), mappings)
+    wanted = [text, *urls]
+    found = [
+        Node(
+            Kind.DOCS,
+            detail=lambda origin: [doc for url in wanted for doc in origin.segment.family(url)],
+        )
+    ]
+    for url in urls:
+        parent, name = split_address(url)
+        if name and "?" not in url and "#" not in url:
+            found.append(_in_folder(parent, equal_to(name)))
+    return any_of(found)
+
+
+def pasted_document(text: str, mappings: Mappings) -> Node:
+    """An address from a browser may name a part of its page, or lack its last slash."""
+    page = text.partition("#")[0] if text.lower().startswith("http") else text
+    return any_of(document_at(one, mappings) for one in dict.fromkeys((text, page, page + "/")))
 
 
 def within_path(text: str, mappings: Mappings, *, below: bool, open_ended: bool) -> Node:
     """A folder's documents, or the one document that `text` names. Case and accents aside."""
+    readable = [(unquote(crawled), unquote(shown)) for crawled, shown in mappings]
     if not is_place(text):
-        part = "/" + comparable(text.replace("\\", "/").strip("/"))[1:] + "/" * (not open_ended)
-        return keys_starting("path", TEXT, lambda key: part in key.partition(VALUE_END)[0])
+        return _within_folders_named(text, readable, open_ended)
     address = as_address(text)
-    folder = address if open_ended or address.endswith("/") else address + "/"
-    found = [documents_at(crawled_addresses(address, mappings))]
-    for start in (crawled_prefixes if below else crawled_addresses)(folder, mappings):
-        found.append(keys_starting("path", comparable(unquote(start)) + VALUE_END * (not below)))
-    for url in crawled_addresses(address, mappings) if "?" not in address else ():
+    folder = unquote(address if open_ended or address.endswith("/") else address + "/")
+    found = [document_at(text, mappings)]
+    for start in (crawled_prefixes if below else crawled_addresses)(folder, readable):
+        found.append(keys_starting("path", comparable(start) + VALUE_END * (not below)))
+    for url in crawled_addresses(address, mappings) if open_ended and "?" not in address else ():
         parent, name = split_address(url)
-        if name:
-            named = keys_starting("filename", comparable(name) if open_ended else equal_to(name))
-            inside = keys_starting("path", comparable(unquote(parent)) + VALUE_END)
-            found.append(all_of([inside, named]))
+        found.append(_in_folder(parent, comparable(name)))
     return any_of(found)
 
 
+def _within_folders_named(text: str, mappings: Mappings, open_ended: bool) -> Node:
+    """Wherever they are. The searcher's drives and own folder mean nothing to the server."""
+    names = _UNKNOWN_START.sub("", text).replace("\\", "/").strip("/")
+    part = "/" + comparable(names)[1:] + "/" * (not open_ended)
+
+    def is_wanted(key: str) -> bool:
+        folder = value_of(key)
+        shown = shown_address(str(folder), mappings)
+        return part in key.partition(VALUE_END)[0] or (
+            shown != folder and part in comparable(shown)
+        )
+
+    return keys_starting("path", TEXT, is_wanted)
+
+
+def _in_folder(folder: str, name_key: str) -> Node:
+    inside = keys_starting("path", comparable(unquote(folder)) + VALUE_END)
+    return all_of([inside, keys_starting("filename", name_key)])
+
+
 def on_site(text: str, mappings: Mappings, *, subdomains: bool) -> Node:
-    host = comparable(text)[1:]
+    host = comparable(text)[1:].rstrip("/")
 
     def is_wanted(site: str) -> bool:
         names = {site, site.rpartition(":")[0]} if subdomains else {site}

@@ -6,8 +6,7 @@ from collections.abc import Callable
 from fnmatch import fnmatchcase
 from typing import NamedTuple, NoReturn
 
-from stook.address import crawled_addresses
-from stook.configuration import Configuration
+from stook.configuration import Configuration, PropertyType
 from stook.errors import QueryError
 from stook.index.stored import NEVER
 from stook.properties import keys
@@ -28,7 +27,7 @@ from stook.query.nodes import (
 from stook.query.writing import QUOTES
 from stook_ext.engine import Request
 from stook_ext.kql import parse
-from stook_ext.lexicon import shows_keyword
+from stook_ext.lexicon import keyword_names, shows_keyword
 from stook_ext.tree import Kind, Node
 
 PATTERN = "#"
@@ -36,8 +35,14 @@ PATTERN = "#"
 
 _FREE_TEXT = ("contents", "all")
 _SIZE = re.compile(r"(.+?) ?([kmgt])(i?)b?", re.IGNORECASE)
+_FIGURE = re.compile(r"[-+.]*\d")
 _HIGHEST = (1 << 63) - 1
 _MOST_REMEMBERED = 1024
+_MOST_SPREAD = 50_000
+"""The characters of a query with @all, times the properties that it looks in."""
+_PASTED_BOOST = 1000.0
+"""Puts the document at a pasted address before those that mention it."""
+_UNTYPED: tuple[PropertyType, ...] = ("decimal", "date", "boolean")
 _WANTED = {
     "integer": "a number, such as 100, 2.5MB or 100..200",
     "decimal": "a number, such as 2.5 or 100..200",
@@ -74,19 +79,26 @@ class Resolver:
         if found := self._remembered.get(node.detail):
             return found
         if node.kind == Kind.ALIKE:
-            children = node.children or []
-            known = self._is_property(self._schema.name_of(children[0].detail[0]), request)
-            return any_of(children) if known else all_of(children)
+            return self._side_by_side(node.children or [], request)
         typed, operator, value = node.detail
         if operator == "scope":
             return self._scope(value)
         name = self._schema.name_of(typed)
-        if name in _FREE_TEXT and name not in self._schema.known and operator == ":":
-            return node.children[0] if node.children else _text_of(value, node.start)
-        if not self._is_property(name, request):
+        if name in _FREE_TEXT and name not in self._schema.known:
+            is_classic = (node.text or "")[0] in "@#$"
+            if operator == ":":
+                text = node.children[0] if node.children else _text_of(value, node.start)
+                return self._anywhere(text, request) if is_classic else text
+            if is_classic:  # a document's text has no value to compare
+                return NOTHING
+        if not self._restricts(node, name, request):
             return self._as_text(node)
         if node.children:
             return self._bracketed(node, node.children[0], name, request)
+        return self._single(node, name, request)
+
+    def _single(self, node: Node, name: str, request: Request) -> Node:
+        _, operator, value = node.detail
         text, open_ended = _unquoted(value)
         resolved = self._restrict(_Asked(name, operator, text, open_ended, node, request))
         if name in self._schema.known and not any(map(is_relative, text.split(".."))):
@@ -95,40 +107,65 @@ class Resolver:
             self._remembered[node.detail] = resolved
         return resolved
 
+    def _side_by_side(self, restrictions: list[Node], request: Request) -> Node:
+        """Those of one property, under any of its names, are alternatives."""
+        groups: dict[object, list[Node]] = {}
+        for node in restrictions:
+            name = self._schema.name_of(node.detail[0])
+            groups.setdefault(name if self._restricts(node, name, request) else node, []).append(
+                node
+            )
+        return all_of(map(any_of, groups.values()))
+
+    def _anywhere(self, text: Node, request: Request) -> Node:
+        """In the text, or in a property whose words are otherwise found only by its name."""
+        names = [
+            name
+            for name in sorted(keyword_names(request.view))
+            if (one := self._schema.describe(name)).type == "text" and not one.weight
+        ]
+        if len(names) * len(request.query) > _MOST_SPREAD:
+            cause = f"the query is too long to look in all {len(names):,} properties: name one"
+            raise QueryError(cause, request.query, text.start)
+        return any_of([text, *(Node(Kind.IN_FIELD, name, [text]) for name in names)])
+
     def _scope(self, name: str) -> Node:
         text = self._scopes.get(name)
         return NOTHING if text is None else unscored(parse(text) if text.strip() else EVERYTHING)
 
-    def _is_property(self, name: str, request: Request) -> bool:
+    def _restricts(self, node: Node, name: str, request: Request) -> bool:
         """Among visible documents only, or the choice would tell of the others."""
         if name in self._schema.known:
             return not self._schema.known[name].drop
-        return bool(name) and shows_keyword(request.view, name + keys.NAME_END)
+        # A property named "file" or "c" does not take over a pasted file:///x or C:\x.
+        source = node.text or ""
+        if not name or places.is_place(source) or places.is_on_a_drive(source):
+            return False
+        return shows_keyword(request.view, name + keys.NAME_END)
 
     def _as_text(self, node: Node) -> Node:
         source = node.text or ""
-        if source[0] in "@#$":  # the classic dialect leaves no doubt that a property is meant
-            return NOTHING
         text = _text_of(source, node.start)
         if node.children:
             return all_of([text, *node.children])
-        if places.is_place(source):  # a pasted address also finds its own document
-            return any_of([text, places.documents_at(crawled_addresses(source, self._mappings))])
+        if places.is_place(address := source.strip(f"<>{QUOTES}")):
+            itself = places.pasted_document(address, self._mappings)
+            return Node(Kind.BOOST, None, [any_of([text, itself]), itself], _PASTED_BOOST)
         return text
 
     def _bracketed(self, outer: Node, node: Node, name: str, request: Request) -> Node:
         typed, operator, _ = outer.detail
         described = self._schema.describe(name)
-        if described.type == "text" and operator == ":" and described.searchable:
+        is_text = described.type == "text" and (name in self._schema.known or not _has_value(node))
+        if is_text and operator == ":" and described.searchable:
             return Node(Kind.IN_FIELD, name, [node])
         if node.kind <= Kind.PREFIX:
-            inner = Node(
-                Kind.RESTRICTION, node.text, None, (typed, operator, node.text), node.start
-            )
-            return self(inner, request)
+            detail = typed, operator, (node.text or "").strip()
+            inner = Node(Kind.RESTRICTION, node.text, None, detail, node.start)
+            return self._single(inner, name, request)
         if node.kind not in (Kind.ALL, Kind.ANY, Kind.NOT):
             _Asked(name, operator, "", False, outer, request).refuse(
-                f"the brackets after {typed}{operator} may hold values, AND, OR and NOT"
+                f"{typed} takes values joined by AND, OR and NOT, and no other operator"
             )
         children = [self._bracketed(outer, child, name, request) for child in node.children or []]
         return Node(node.kind, children=children)
@@ -154,7 +191,15 @@ class Resolver:
 
     def _untyped(self, asked: _Asked) -> Node:
         """Its documents may give it values of any type."""
-        found = [node for kind in ("decimal", "date", "boolean") if (node := _typed(asked, kind))]
+        found = []
+        is_span = asked.operator != "=" and (
+            asked.operator != ":" or ".." in asked.text or is_relative(asked.text)
+        )
+        for kind in _UNTYPED:
+            if node := _typed(asked, kind):
+                found.append(node)
+                if is_span and node.kind == Kind.KEYS:
+                    found.append(_written_between(asked.name, kind, *node.detail[:2]))
         if asked.operator in ":=":
             found.append(self._textual(asked, words=True))
         elif not found:
@@ -163,7 +208,7 @@ class Resolver:
 
     def _textual(self, asked: _Asked, words: bool) -> Node:
         name, text, loosely = asked.name, asked.text, asked.operator == ":"
-        if name == "path" or (name == "site" and places.is_place(text)):
+        if name == "path" or (name == "site" and re.search(r"[/\\].", text)):
             return places.within_path(
                 text, self._mappings, below=loosely, open_ended=asked.open_ended
             )
@@ -191,6 +236,16 @@ class Resolver:
             return any(fnmatchcase(key.partition(keys.VALUE_END)[0], one) for one in patterns)
 
         return keys_starting(asked.name, start, matches)
+
+
+def _has_value(node: Node) -> bool:
+    """Whether it may ask for a number, a date or a truth, which have no words in the index."""
+    if node.kind in (Kind.ALL, Kind.ANY, Kind.NOT):
+        return any(map(_has_value, node.children or ()))
+    text = _unquoted((node.text or "").strip())[0].lower()
+    return node.kind < Kind.PREFIX and (
+        text in ("true", "false", "yes", "no") or is_relative(text) or bool(_FIGURE.match(text))
+    )
 
 
 def _text_of(source: str, start: int) -> Node:
@@ -235,6 +290,16 @@ def _typed(asked: _Asked, kind: str) -> Node | None:
         low, high = low if asked.operator == ">=" else high, math.inf
     strict = asked.operator if asked.operator in ("<", ">") else ""
     return _between(asked.name, keys.DATE if kind == "date" else keys.NUMBER, low, high, strict)
+
+
+def _written_between(name: str, kind: PropertyType, low: str, high: str) -> Node:
+    """Texts, as meta tags always are, that spell a value whose keyword is in this range."""
+
+    def is_between(key: str) -> bool:
+        value = converted(keys.value_of(key), kind)
+        return value is not None and low <= keys.keyword(name, value) < high
+
+    return keys_between(name, keys.TEXT + "+", keys.TEXT + ":", is_between)  # signs and digits
 
 
 def _number(text: str) -> tuple[Bound, Bound] | None:

@@ -20,6 +20,15 @@ def restriction(field: str, value: Scalar, timezone: str | None = None) -> str:
     if timezone and is_date and (period := period_of(text, zone_named(timezone))):
         ends = (from_microseconds(end) for end in period)
         text = "..".join(end.isoformat(timespec="microseconds") for end in ends if end)
+    # A name in a query cannot start with a digit, and underscores at its ends do not count.
+    return f"{'' if name[:1].isalpha() else '_'}{name}={_in_quotes(text)}"
+
+
+def quoted(value: str) -> str:
+    """In quotes if it needs them."""
+    return value if value.isalnum() else _in_quotes(value)
+
+
+def _in_quotes(text: str) -> str:
     # A star at the very end would make it a prefix; space there is not compared.
-    text = re.sub(f"([{QUOTES}])", r'\1"', text) + " " * text.endswith("*")
-    return f'{name}="{text}"'
+    return '"' + re.sub(f"([{QUOTES}])", r'\1"', text) + " " * text.endswith("*") + '"'

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 from stook.address import crawled_addresses
 from stook.query.nodes import EVERYTHING, all_of, any_of
+from stook.query.thesaurus import Thesaurus
 from stook.search.interpretation import Origin
 from stook_ext.engine import Request
 from stook_ext.execution import Execution
 from stook_ext.tree import Kind, Node
 from stook_ext.view import View
 
-_JOINERS = {Kind.ALL: " ", Kind.NEAR: " NEAR ", Kind.ONEAR: " ONEAR "}
+_JOINERS = {Kind.ALL: " ", Kind.NEAR: " NEAR({}) ", Kind.ONEAR: " ONEAR({}) "}
 # Every document matches it, and it counts as a word beside which noise is dropped.
 _ANY_WORD = any_of([Node(Kind.KEPT, "x"), EVERYTHING])
 
@@ -21,21 +22,38 @@ def unmatched(view: View, query: str, tree: Node, url: str) -> list[str]:
         return [doc for address in addresses for doc in origin.segment.find(address)]
 
     def matches(node: Node) -> bool:
-        narrowed = all_of([node, Node(Kind.DOCS, detail=find)])
+        narrowed = Node(Kind.NARROWED, children=[node, Node(Kind.DOCS, detail=find)])
         return Execution(narrowed, view, Request(query, narrowed, view)).count() > 0
 
     def failures(node: Node) -> Iterator[str]:
-        if node.kind != Kind.ALL:
+        if node.kind == Kind.ALIKE:
+            parts = _by_property(node.children or [], origin)
+        elif node.kind == Kind.ALL:
+            parts = node.children or []
+        else:
             yield _text_of(node)
             return
-        failed = [child for child in node.children or () if not matches(child)]
-        # A noise word fails when it is alone, but is not asked for beside others.
-        anchor = [child for child in node.children or () if child.kind <= Kind.PREFIX]
-        for child in failed:
-            if len(anchor) < 2 or not matches(all_of([child, _ANY_WORD])):
-                yield from failures(child)
+        # Beside other words, noise and mere punctuation are not asked for.
+        failed = [part for part in parts if not matches(all_of([part, _ANY_WORD]))]
+        for part in failed or [part for part in parts if not matches(part)]:
+            yield from failures(part)
 
-    return [] if matches(tree) else list(failures(tree))
+    holders = [origin for origin in view.owners if find(origin)]
+    if not holders:
+        return [query.strip()]
+    origin = holders[0]
+    if matches(tree):
+        return []
+    # An entry of several words is one part, which its synonyms can satisfy.
+    thesaurus = Thesaurus(origin.interpretation.configuration.thesaurus, origin.analyser.stem)
+    return list(failures(thesaurus(tree))) or [query.strip()]
+
+
+def _by_property(restrictions: list[Node], origin: Origin) -> list[Node]:
+    groups: dict[str, list[Node]] = {}
+    for node in restrictions:
+        groups.setdefault(origin.interpretation.schema.name_of(node.detail[0]), []).append(node)
+    return [any_of(group) if group[1:] else group[0] for group in groups.values()]
 
 
 def _text_of(node: Node) -> str:
@@ -46,4 +64,4 @@ def _text_of(node: Node) -> str:
         return parts[0]
     if node.text is not None:
         return node.text.strip() + "".join(f"({part.strip('()')})" for part in parts)
-    return f"({_JOINERS.get(node.kind, ' OR ').join(parts)})"
+    return f"({_JOINERS.get(node.kind, ' OR ').format(node.detail).join(parts)})"

@@ -2,10 +2,12 @@
 
 import heapq
 import re
+from collections import Counter
 from string import ascii_lowercase
 
-from stook.errors import QueryError
+from stook.errors import UsageError
 from stook.query.nodes import wanted_leaves
+from stook.query.writing import QUOTES, quoted
 from stook.search.snippets import Marker
 from stook_ext.engine import Request
 from stook_ext.execution import Execution
@@ -19,6 +21,19 @@ from stook_ext.view import View
 _SHORTEST = 3
 _TWO_EDITS_FROM = 6
 _MOST_CORRECTED = 8
+_DOCUMENTS_READ = 20
+_BYTES_READ = 100_000
+
+_OPERATORS = ("AND", "OR", "NOT", "NEAR", "ONEAR")
+_OF_ONE_DOCUMENT = ("title", "filename", "path", "subject", "description")
+"""Their values are too many and too long to offer whole."""
+_VALUE = re.compile(
+    rf"(?<![^\s(])[-+]?(?P<name>[^\W\d][\w.-]*):"
+    rf"(?:[{QUOTES}](?P<quoted>[^{QUOTES}*]*)|(?P<bare>[\w.-]*))\Z"
+)
+_OPEN_QUOTE = re.compile(r'(?:[^"]*"[^"]*")*[^"]*(?<![^\s(:=+-])"[^"]*')
+_UNSPACED = "[\u3041-\u30fa\u30fc\u3400-\u9fff]"
+_UNSPACED_END = re.compile(rf"(?<!{_UNSPACED}){_UNSPACED}{{2,}}\Z")
 
 
 def corrected(request: Request, unknown: set[str]) -> str | None:
@@ -33,8 +48,7 @@ def corrected(request: Request, unknown: set[str]) -> str | None:
             if at < done or len(pieces) == 2 * _MOST_CORRECTED:
                 break
             if fold(word, plain) in unknown and (better := _nearest(view, fold(word, plain))):
-                better = _as_written(view, better)
-                pieces += query[done:at], better.capitalize() if word.istitle() else better
+                pieces += query[done:at], _cased_like(word, _as_written(view, better))
                 done = at + len(word)
             at += len(word)
     return "".join(pieces) + query[done:] if pieces else None
@@ -54,24 +68,86 @@ def _nearest(view: View, word: str) -> str | None:
 
 
 def completions(request: Request, limit: int) -> list[str]:
-    """The commonest ways to finish the last word, among the matches of what is before it."""
+    """The commonest ways to finish what is being typed, among the matches of what is before it."""
+    try:
+        found = _values(request) or _continuations(request) or _words(request, limit)
+    except UsageError:
+        return []
+    return found[: max(0, limit)]
+
+
+def _words(request: Request, limit: int) -> list[str]:
     view, text, plain = request.view, request.query, _is_plain(request.view)
     words = split(text, plain)
-    if not words or not text.endswith(words[-1]):
+    if not words or not text.endswith(last := words[-1]) or last in _OPERATORS:
         return []
-    before = text[: -len(words[-1])]
+    before = text[: -len(last)]
+    context = re.sub(rf"[\w.-]*:[{QUOTES}]?$|[{QUOTES}]", " ", _last_alternative(before))
     within = None
-    if len(words) > 1:
-        try:
-            tree = parse(re.sub(r'[\w.-]*:$|["“]', " ", before))
-            within = Execution(tree, view, Request(before, tree, view), request.deadline)
-        except QueryError:
-            return []
+    if split(context) and context.strip() not in _OPERATORS:
+        within = _execution(request, parse(context))
         within.gather()
-    found = words_starting(view, fold(words[-1], plain), within)
+    found = words_starting(view, fold(last, plain), within)
     request.check_deadline()
     best = heapq.nsmallest(limit, found, key=lambda word: (-found[word], word))
-    return [before + _as_written(view, word) for word in best]
+    closing = '"' * bool(_OPEN_QUOTE.fullmatch(before))
+    return [before + _cased_like(last, _as_written(view, word)) + closing for word in best]
+
+
+def _values(request: Request) -> list[str]:
+    """After `name:`, that property's values."""
+    typed = _VALUE.search(request.query)
+    if not typed or not request.view.owners:
+        return []
+    from stook.search.refiners import refine
+
+    schema = request.view.owners[0].interpretation.schema
+    described = schema.describe(name := schema.name_of(typed["name"]))
+    if (
+        name in _OF_ONE_DOCUMENT
+        or described.type not in ("text", "keyword")
+        or not (described.refinable and described.searchable and not described.drop)
+    ):
+        return []
+    before, start = request.query[: typed.start("name")], typed["quoted"] or typed["bare"] or ""
+    asked = f'{_last_alternative(before).rstrip("-+")} {typed["name"]}:"{start}*"'
+    execution = _execution(request, parse(asked))
+    execution.gather()
+    values = [
+        value
+        for value, _ in refine(execution, request, typed["name"])
+        if isinstance(value, str) and re.search(rf"(?<!\w){re.escape(fold(start))}", fold(value))
+    ]
+    return [f"{before}{typed['name']}:{quoted(value)}" for value in values]
+
+
+def _continuations(request: Request) -> list[str]:
+    """Chinese and Japanese mark no words, so the best matches say how their text goes on."""
+    view, run = request.view, _UNSPACED_END.search(request.query)
+    if not run or _is_plain(view):
+        return []
+    following = re.compile(rf"{run[0]}({_UNSPACED}{{1,4}}(?!{_UNSPACED})|{_UNSPACED}{{2}})")
+    counts: Counter[str] = Counter()
+    for part, doc, _ in _execution(request, parse(request.query)).best(_DOCUMENTS_READ):
+        record = view.owners[part].segment.record(doc)
+        fields = (str(one[:_BYTES_READ], "utf-8", "ignore") for one in (record.title, record.body))
+        counts.update({end for text in fields for end in following.findall(text)})
+    return [request.query + end for end in sorted(counts, key=lambda end: (-counts[end], end))]
+
+
+def _last_alternative(text: str) -> str:
+    return re.split(r"\bOR\s", text)[-1]
+
+
+def _execution(request: Request, tree: Node) -> Execution:
+    view = request.view
+    return Execution(tree, view, Request(request.query, tree, view), request.deadline)
+
+
+def _cased_like(typed: str, word: str) -> str:
+    if len(typed) > 1 and typed.isupper() and word.upper() not in _OPERATORS:
+        return word.upper()
+    return word.capitalize() if typed.istitle() else word
 
 
 def _is_plain(view: View) -> bool:
@@ -87,7 +163,7 @@ def _as_written(view: View, key: str) -> str:
     for part, doc, _ in Execution(tree, view, request).best(1):
         origin = view.owners[part]
         record = origin.segment.record(doc)
-        for field in (record.title, record.body[:100_000]):
+        for field in (record.title, record.body[:_BYTES_READ]):
             if field.tobytes().isascii():
                 continue
             whole = memoryview(str(field, "utf-8", "ignore").encode())

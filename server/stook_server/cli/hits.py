@@ -22,6 +22,7 @@ from stook_server.cli.terminal import (
 
 if TYPE_CHECKING:
     from stook import Hit, Results
+    from stook.document import Scalar
 
 WIDEST = 100
 _COPIES_SHOWN = 5
@@ -34,14 +35,15 @@ def show_results(results: Results, offset: int, *, name_catalogs: bool) -> None:
     width = sys.maxsize
     if is_terminal(sys.stdout):
         width = min(shutil.get_terminal_size().columns, WIDEST) - len(indent)
-    for hit in results.best_bets if offset == 0 else ():
+    best_bets = results.best_bets if offset == 0 else []
+    for hit in best_bets:
         _show_hit("★ ", hit, indent, width, name_catalogs)
     for rank, hit in enumerate(results.hits, offset + 1):
         _show_hit(f"{rank}. ", hit, indent, width, name_catalogs)
     for name, values in results.refiners.items():
-        counts = ", ".join(f"{value} ({count:,})" for value, count in values)
+        counts = ", ".join(f"{_shown(value)} ({count:,})" for value, count in values)
         say(Styled(f"{name}: ", "strong"), counts or "no values")
-    summary = counted(total, "hit") if total else "No hits"
+    summary = counted(total, "hit") if total else "No other hits" if best_bets else "No hits"
     if results.hits and (offset or results.more):
         summary = f"{offset + 1:,} to {last:,} of {summary}"
     more = f" For more, add --offset {last}." if results.hits and results.more else ""
@@ -57,10 +59,8 @@ def show_completions(completions: Sequence[str]) -> None:
 
 def _show_hit(number: str, hit: Hit, indent: str, width: int, name_catalog: bool) -> None:
     if hit.group:
-        value = "(none)" if hit.group.value is None else hit.group.value
-        say(
-            Styled(f"{value}", "strong"), Styled(f" · {counted(hit.group.matches, 'hit')}", "faint")
-        )
+        value, matches = hit.group
+        say(Styled(_shown(value), "strong"), Styled(f" · {counted(matches, 'hit')}", "faint"))
     address = readable_address(hit.url)
     title = " ".join(hit.title.split()) or address
     say(Styled(number.rjust(len(indent)), "faint"), Styled(title, "title"))
@@ -80,6 +80,13 @@ def _show_hit(number: str, hit: Hit, indent: str, width: int, name_catalog: bool
         for part in hit.explanation:
             say(indent, f"{part['score']:7.3f} {_reason(part)}")
     say()
+
+
+def _shown(value: Scalar | None) -> str:
+    """As it is typed in a query."""
+    from stook.properties.conversion import converted
+
+    return "(none)" if value is None else str(converted(value, "text"))
 
 
 def _reason(part: Mapping[str, Any]) -> str:

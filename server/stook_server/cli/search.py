@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 import stook
 from stook_server.cli.hits import show_completions, show_results
@@ -23,6 +24,18 @@ class _QueryCommand(click.Command):
             if re.fullmatch(r"--\w\S*", name) and name not in known:
                 raise click.NoSuchOption(name, possibilities=known, ctx=ctx)
         return super().parse_args(ctx, ["--help"] if args == ["-h"] else args)
+
+
+def _refuse_options(mode: str) -> None:
+    """Those that only a search by a query heeds."""
+    context = click.get_current_context()
+    heeded = (mode, "--catalog", "--as", "--limit", "--json", "--home")
+    for option in context.command.params:
+        given = context.get_parameter_source(option.name or "") == ParameterSource.COMMANDLINE
+        name = option.opts[0]
+        is_heeded = name in heeded or (name, mode) == ("--offset", "--like")
+        if given and isinstance(option, click.Option) and not is_heeded:
+            raise click.UsageError(f"{name} does not go with {mode}.")
 
 
 # It has no short option, because click would find that letter inside -word.
@@ -47,7 +60,9 @@ class _QueryCommand(click.Command):
 @click.option("--refine", metavar="FIELD", multiple=True, help="Count the hits under each value.")
 @click.option("--group", metavar="FIELD", help="One hit for each value of this property.")
 @click.option("--fold", is_flag=True, help="One hit for documents with the same text.")
-@click.option("--dialect", type=click.Choice(["kql", "classic"]), default="kql")
+@click.option(
+    "--dialect", type=click.Choice(["kql", "classic"]), default="kql", help="Default: kql."
+)
 @click.option("--scope", metavar="NAME", help="Search within a scope of stook.toml.")
 @click.option("--filter", metavar="KQL", help="Narrow the search without changing its scores.")
 @click.option("--explain", is_flag=True, help="Show what each score is made of.")
@@ -82,6 +97,8 @@ def search(
         raise click.UsageError("Missing argument 'QUERY...'.")
     if words and like is not None:
         raise click.UsageError("--like takes the place of a query.")
+    if like is not None or complete:
+        _refuse_options("--like" if like is not None else "--complete")
     home, query = open_home(), " ".join(words)
     viewer = viewer_for(who, home)
     searched = apply_settings(
@@ -95,6 +112,8 @@ def search(
     if like is not None:
         url = like if "://" in like else Path(like).resolve().as_uri()
         results = searcher.similar(url, viewer=viewer, limit=limit, offset=offset)
+        if not results.total and searcher.preview(url, viewer=viewer) is None:
+            note(f"{url} cannot be found itself; `stook why` gives the reason.")
     else:
         results = searcher.search(
             query,

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Sequence
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 import stook
 from stook.access import principal
 from stook.errors import UsageError
 from stook_server.home import Home
 from stook_server.settings import Settings
-from stook_server.settings.searching import CatalogTable
+from stook_server.settings.searching import CatalogTable, managed
 
 _FROM_SETTINGS = "stook.toml"
 
@@ -20,10 +20,7 @@ def configuration_for(catalog: stook.Catalog, settings: Settings) -> stook.Confi
     current = catalog.configuration
     stated = stook.Configuration(
         fallback_language=own.fallback_language or stook.Configuration().fallback_language,
-        properties={
-            name: stook.Property(**asdict(table))
-            for name, table in {**search.properties, **own.properties}.items()
-        },
+        properties=managed(search.properties) | managed(own.properties),
         noise_words=search.noise_words,
         thesaurus=search.thesaurus,
         best_bets=tuple(stook.BestBet(bet.words, bet.url) for bet in search.best_bets),

@@ -4,24 +4,18 @@ from functools import partial
 from typing import Annotated
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from stook.analysis.languages import checked_language
-from stook.configuration import Property, PropertyType
+from stook.configuration import Configuration, Property, PropertyType
 from stook.errors import UsageError
-from stook_server.settings.kinds import CatalogName, Language, Switch, Text, Texts, must_be
+from stook_server.settings.kinds import CatalogName, Fault, Language, Switch, Text, Texts, must_be
 
 
 def _check_property(name: str) -> None:
     from stook.properties.schema import checked_properties
 
     checked_properties({name: Property()})
-
-
-def _check_query(query: str) -> None:
-    from stook.configuration import Configuration
-    from stook.validation import check_scope
-
-    check_scope(query, query, Configuration())
 
 
 def _check_alike(entries: tuple[str, ...]) -> None:
@@ -35,8 +29,11 @@ Type = Annotated[
     PropertyType, must_be('"text", "keyword", "integer", "decimal", "date" or "boolean"')
 ]
 Weight = Annotated[int, must_be("a whole number from 0 to 100", ge=0, le=100)]
-Query = Annotated[str, must_be("a query in quotes", _check_query)]
+Query = Annotated[str, must_be("a query in quotes")]
 Catalogs = Annotated[tuple[CatalogName, ...], must_be('a list of catalogs such as ["hr"]')]
+Triggers = Annotated[
+    tuple[str, ...], must_be('a list of words or phrases such as ["holiday"]', min_length=1)
+]
 Thesaurus = Annotated[
     tuple[tuple[str, ...], ...],
     must_be('a list of lists such as [["leave", "time off"], ["HR", "personnel"]]', _check_alike),
@@ -55,7 +52,7 @@ class PropertyTable(Struct, frozen=True, kw_only=True):
 
 
 class BestBetTable(Struct, frozen=True, kw_only=True):
-    words: Texts
+    words: Triggers
     url: Text
 
 
@@ -71,6 +68,9 @@ class CatalogTable(Struct, frozen=True, kw_only=True):
     properties: dict[PropertyName, PropertyTable] = {}
     """Besides those of [search], or in their place."""
 
+    def __post_init__(self) -> None:
+        _checked(self.properties)
+
 
 class SearchTable(Struct, frozen=True, kw_only=True):
     properties: dict[PropertyName, PropertyTable] = {}
@@ -78,3 +78,31 @@ class SearchTable(Struct, frozen=True, kw_only=True):
     thesaurus: Thesaurus = ()
     best_bets: tuple[BestBetTable, ...] = ()
     scopes: dict[Text, ScopeTable] = {}
+
+    def __post_init__(self) -> None:
+        configuration = Configuration(properties=_checked(self.properties))
+        if not self.scopes:
+            return
+        from stook.validation import check_scope
+
+        for name, scope in self.scopes.items():
+            try:
+                check_scope(name, scope.query, configuration)
+            except UsageError as error:
+                raise Fault(("search", "scopes", name, "query"), str(error)) from None
+
+
+def _checked(tables: dict[str, PropertyTable]) -> dict[str, Property]:
+    try:
+        return managed(tables)
+    except UsageError as error:
+        raise UsageError(f"has a wrong property: {error}") from None
+
+
+def managed(tables: dict[str, PropertyTable]) -> dict[str, Property]:
+    """Under their names in the one spelling."""
+    if not tables:
+        return {}
+    from stook.properties.schema import checked_properties
+
+    return checked_properties({name: Property(**asdict(one)) for name, one in tables.items()})
