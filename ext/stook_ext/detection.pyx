@@ -1,7 +1,7 @@
 """Tells a text's language from its script and its noise words."""
 
 cimport cython
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from stook_ext.base cimport Text, lowest_bit, popcount, text_of, u8, u32, u64
 from stook_ext.interner cimport Interner
@@ -85,7 +85,8 @@ cdef class Detector:
         for script in range(len(self.languages)):
             most = script if self.votes[script] > self.votes[most] else most
         # Prose is rich in noise words, and in different ones. Tables and code are not.
-        if self.distinct[most] < min(2 + count // 25, 7) or 12 * self.uses[most] < count:
+        varied = self.distinct[most] >= min(2 + count // 25, 7) and 12 * self.uses[most] >= count
+        if not varied and (self.distinct[most] < 2 or 6 * self.uses[most] < count):
             return fallback
         language = self.languages[most]
         if language == fallback or 4 * self.votes[most] <= 5 * self.votes_for(fallback):
@@ -98,8 +99,6 @@ cdef class Detector:
     cdef int vote(self, int* scripts) except -1:
         cdef u8* text = self.text.data
         cdef size_t at
-        for at in range(self.text.size):
-            text[at] |= (<u8>(text[at] - 65) < 26) << 5
         cdef size_t count = self.tokenizer.split(text_of(text, self.text.size), False)
         self.seen.size = 0
         cdef u8* seen = self.seen.zeros(self.words.count)
@@ -115,7 +114,7 @@ cdef class Detector:
             word = self.tokenizer.word(at)
             if word.data[0] >= 0x80:
                 scripts[script_of(word.data)] += 1
-            number = self.words.find(word) if word.size <= 12 else -1
+            number = self.prose_word(word)
             if number < 0:
                 continue
             # A word counts for less the more languages have it, and the more often it has come.
@@ -129,3 +128,19 @@ cdef class Detector:
                 self.uses[language] += 1
             seen[number] += seen[number] < 3
         return count
+
+    cdef Py_ssize_t prose_word(self, Text word) noexcept:
+        """Its number, if it is a noise word that stands as in a sentence, and not as in
+        "Los Angeles" or "import os.path"."""
+        cdef u8 lowered[32]
+        cdef const u8* after = word.data + word.size
+        if word.size > 12 or (after[0] > b" " and after[0] not in (b"'", 0xE2)) or (
+                word.data > self.text.data and b" " < (word.data - 1)[0] < 0x80):
+            return -1
+        if not b"A" <= word.data[0] <= b"Z":
+            return self.words.find(word)
+        if after + 1 < self.text.data + self.text.size and b"A" <= after[1] <= b"Z":
+            return -1
+        memcpy(lowered, word.data, 16)
+        lowered[0] |= 32
+        return self.words.find(text_of(lowered, word.size))

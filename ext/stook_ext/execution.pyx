@@ -44,6 +44,10 @@ cdef dict describe(const Clause* clause):
     return facts
 
 
+def largest_first(dict facts):
+    return -facts["score"], repr(facts)
+
+
 @cython.final
 cdef class Execution:
     def __cinit__(self):
@@ -208,8 +212,11 @@ cdef class Execution:
              "weight": pair.weight / <double>SCORE_UNIT}
             for pair in query.pairs[:query.pair_count]
         ]
-        return [facts | {"score": shares[at] / <double>SCORE_UNIT}
-                for at, facts in enumerate(parts) if shares[at]]
+        # The leaves are in an order that hidden documents have a say in.
+        return sorted(
+            [facts | {"score": shares[at] / <double>SCORE_UNIT}
+             for at, facts in enumerate(parts) if shares[at]],
+            key=largest_first)
 
     def unknown_words(self):
         cdef View view = self.context.view

@@ -7,6 +7,7 @@ from stook_ext.base cimport Text, hash_text, i64, mix, prefetch, text_of, u8, u1
 from stook_ext.batch cimport Batch, Piece, Row
 from stook_ext.bm25 cimport FIELD_GAP, MOST_FREQ, MOST_LENGTH, mean_of
 from stook_ext.encoder cimport Encoder
+from stook_ext.folding cimport size_without_suffix
 from stook_ext.interner cimport Interner
 from stook_ext.layout cimport ALIAS, BLOCK_POSTINGS, CHUNK_DOCS, POSITIONS
 from stook_ext.memory cimport Buffer
@@ -151,13 +152,16 @@ cdef class Inverter:
         cdef const Run* runs = <const Run*>self.runs.data
         cdef size_t at, run
         cdef u64 state
+        cdef Text surface
         for at in range(self.surfaces.count):
+            surface = self.surfaces.text(at)
             of_surface[at] = hash_text(self.vocabulary.keys.text(meanings[at].term), TEXT_SEED)
+            of_surface[at] += surface.size - size_without_suffix(surface)  # C++ is not C
         for run in range(self.runs.size // sizeof(Run)):
             if runs[run].count and (run == 0 or runs[run].doc != runs[run - 1].doc):
                 state = 0
                 for at in range(runs[run].count):
-                    state = mix(state ^ of_surface[word[at]], TEXT_SEED)
+                    state += mix(of_surface[word[at]] + at * TEXT_SEED, TEXT_SEED)
                 hashes[runs[run].doc] = state
             word += runs[run].count
         return 0

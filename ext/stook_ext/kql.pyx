@@ -1,15 +1,21 @@
 """Parses KQL. Tightest first: NOT, ONEAR, NEAR, XRANK, AND, OR, then side by side."""
 
 from stook_ext.lexer cimport (
-    AND_WORD, CALL, CLOSE, DEEPEST, LONGEST_QUERY, MINUS, MOST_EXPANSIONS, NOT_WORD, ONEAR_WORD,
-    OPEN, OR_WORD, PLUS, RESTRICT, XRANK_WORD, Token, scan,
+    AND_WORD, CALL, CLOSE, DEEPEST, IDLE, LONGEST_QUERY, MINUS, MOST_EXPANSIONS, NOT_WORD,
+    ONEAR_WORD, OPEN, OR_WORD, PLUS, RESTRICT, TEXT, XRANK_WORD, Token, scan,
 )
 from stook_ext.tree cimport (
     ALIKE, ALL, ANY, BOOST, KEPT, NEAR, NOT, ONEAR, PREFIX, RESTRICTION, SOME, SYNONYMS, WORDS,
     branch, leaf,
 )
 
+import re
+
 from stook_ext.errors import QueryError
+from stook_ext.tokenizer import split
+
+_LOOSE_WORD = re.compile(r"[^-/,;()，、。；！？（）]+")
+_CLAUSE = re.compile(r"[^，、。；！？（）「」『』《》]+")
 
 MOST_DEPTH = DEEPEST
 MOST_RESTRICTIONS = MOST_EXPANSIONS
@@ -66,10 +72,10 @@ cdef Node parse_operand(str query, Cursor* cursor):
     cdef Token token = cursor.token[0]
     cdef Node node
     cursor.token += token.symbol != OPEN
-    if token.symbol > NOT_WORD or token.symbol < RESTRICT:
-        text = query[token.start:token.end]
-        # An operator that is only a word here is no acronym, so it can be noise.
-        return leaf(token.kind, text.lower() if text in ("AND", "OR", "NOT") else text, token.start)
+    if token.symbol > NOT_WORD or token.symbol <= IDLE:
+        # An operator with nothing to join must not keep the other words from matching.
+        return leaf(token.kind, query[token.start:token.end] if token.symbol == TEXT else "",
+                    token.start)
     descend(query, cursor, token.start)
     if token.symbol == RESTRICT:
         node = parse_restriction(query, cursor, token)
@@ -187,12 +193,40 @@ cpdef int check_size(str query) except -1:
 
 cdef Node plain_words(str query):
     cdef list words = []
-    cdef int start = 0
+    cdef int at, start = 0
     for text in query.split():
         start = query.find(text, start)
-        words.append(leaf(WORDS, text, start))
+        if text.isascii() and (text.isalnum() or not is_compound(text)):
+            words.append(leaf(WORDS, text, start))
+        else:
+            words += [leaf(WORDS, part, start + at) for at, part in loose_parts(text)]
         start += len(text)
     return branch(SOME, words)
+
+
+cdef bint is_compound(str text) noexcept:
+    cdef bint joined = False
+    cdef Py_UCS4 character
+    for character in text:
+        if character.isdigit() or character in "@_":
+            return False  # an identifier, which stays whole
+        joined |= character in "-/,;()"
+    return joined
+
+
+cdef list loose_parts(str text):
+    """The words of "boundary-layer", and overlapping pairs where words have no space between."""
+    cdef list parts = []
+    for found in (_LOOSE_WORD if is_compound(text) else _CLAUSE).finditer(text):
+        words = split(found[0])
+        if len(words) < 3 or "".join(words) != found[0]:
+            parts.append((found.start(), found[0]))
+            continue
+        at = found.start()
+        for first, second in zip(words, words[1:]):
+            parts.append((at, first + second))
+            at += len(first)
+    return parts
 
 
 cpdef Node parse(str query, bint any_word=False):

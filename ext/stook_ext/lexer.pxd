@@ -7,6 +7,7 @@ cdef enum:
 
 cdef enum Symbol:
     TEXT
+    IDLE  # an operator with nothing to join
     RESTRICT
     OPEN
     CALL  # ALL(, ANY(, NONE( or WORDS(

@@ -1,7 +1,7 @@
 """Splits KQL into tokens.
 
-People paste what they have, so a lone quote or bracket is passed over, and an operator with
-nothing to join is a word.
+People paste what they have, so a lone quote or bracket is passed over, and so is an operator
+with nothing to join.
 """
 
 from stook_ext.tree cimport PREFIX, QUOTED, WORDS
@@ -19,7 +19,7 @@ cdef inline Py_UCS4 peek(str query, int at) noexcept:
 
 
 cdef inline bint ends_word(Py_UCS4 character) noexcept:
-    return character in "()" or character.isspace()
+    return character in "()，、。；！？（）「」『』《》" or character.isspace()
 
 
 cdef int scan_value(str query, int at, Token* token) except -1:
@@ -53,7 +53,7 @@ cdef int scan_restriction(str query, int at, Token* token) except -1:
     token.name_end = end
     end += 1 + (query[end] in "<>" and peek(query, end + 1) == "="
                 or query[end] == "<" and peek(query, end + 1) == ">")
-    if peek(query, end).isspace() or query[end] == ")":
+    if ends_word(peek(query, end)) and peek(query, end) != "(":
         return False
     token.symbol, token.value_start, token.end = RESTRICT, end, end
     if query[end] != "(":
@@ -134,9 +134,12 @@ cdef int demote_dangling(str query, Token* tokens, int count) except -1:
     cdef int at
     cdef bint has_text = False
     for at in range(count - 1, -1, -1):
-        has_text |= tokens[at].symbol <= RESTRICT
+        has_text |= tokens[at].symbol in (TEXT, RESTRICT)
         if PLUS <= tokens[at].symbol <= OR_WORD and tokens[at + 1].symbol >= ONEAR_WORD:
-            tokens[at if tokens[at].symbol > MINUS else at + 1].symbol = TEXT
+            if tokens[at].symbol > MINUS:
+                tokens[at].symbol = IDLE
+            else:
+                tokens[at + 1].symbol, has_text = TEXT, True  # as in -AND
     if not has_text:
         raise QueryError(
             "there is nothing to search for: operators and brackets need words to work on "

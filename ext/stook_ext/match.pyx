@@ -53,8 +53,9 @@ cdef int prepare(Context context, Clause* clause) except -1 nogil:
         prepare(context, clause.children[at])
         clause.cost += clause.children[at].cost
     order_children(clause)
-    if clause.operation == CONSTANT:
-        gather_matches(context, clause.children[0], segment_bitmap(context, &clause.bits))
+    for at in range(clause.count):
+        if clause.children[at].operation == CONSTANT:
+            gather_boosted(context, clause.children[at], clause.children[1 - at])
     if clause.operation == BETWEEN:
         if (<SegmentReader>context.part.reader).columns[clause.column].values != NULL:
             clause.cost = documents + 2
@@ -77,6 +78,15 @@ cdef i64 gather_matches(Context context, Clause* clause, u64* bits) except -1 no
         if bits != NULL:
             add_to(bits + chunk * CHUNK_WORDS, docs)
     return total
+
+
+cdef int gather_boosted(Context context, Clause* boost, Clause* boosted) except -1 nogil:
+    cdef Clause both = boost[0]
+    cdef Clause* sides[2]
+    sides[0], sides[1] = boosted, boost.children[0]
+    both.operation, both.count, both.children = AND, 2, sides
+    gather_matches(context, &both, segment_bitmap(context, &boost.bits))
+    return 0
 
 
 cdef int gather_listed(Context context, Clause* clause) except -1 with gil:

@@ -12,7 +12,7 @@ from stook_ext.encoder cimport Encoder
 from stook_ext.interner cimport Interner
 from stook_ext.layout cimport (
     ALIAS, BLOCK_POSTINGS, CHUNK_DOCS, IRREGULAR, POSITIONS, Container, DirectoryEntry, TermRecord,
-    alias_of, directory_end, directory_of, key_of, open_container,
+    alias_of, directory_end, directory_of, key_of, open_container, positions_offset,
 )
 from stook_ext.memory cimport Buffer, borrow
 from stook_ext.positions cimport Positions, locate, position_at
@@ -93,6 +93,18 @@ cdef class Merger:
                     read += source.record.size + source.record.positions_size
                     move_to(source, (<SegmentReader>source.reader).after(source.record))
         return read > 0
+
+    def progress(self):
+        cdef SegmentReader reader
+        cdef list read = []
+        for source in self.sources[:self.source_count]:
+            reader = <SegmentReader>source.reader
+            if source.record == NULL:
+                read.append((reader.terms_end - reader.terms, 0))
+            else:
+                read.append(
+                    (<const u8*>source.record - reader.terms, positions_offset(source.record)))
+        return read
 
     cdef int gather_least(self) noexcept nogil:
         cdef u64 least = ~<u64>0

@@ -101,24 +101,30 @@ cdef int add_phrase(Context context, const Clause* phrase, int chunk, DocSet doc
 
 
 cdef int add_followed(Context context, size_t first, size_t middle, size_t other, size_t end,
-                      u64 distance) except -1 nogil:
-    """Joins each span from `first` to `middle` with the next of those from `other` to `end`."""
-    cdef Span span, following
-    cdef size_t at
+                      u64 distance, bint nested) except -1 nogil:
+    """Joins each span from `first` to `middle` with those from `other` to `end` that follow it
+    closely enough. An outer NEAR needs the farthest end among them, and nothing else does."""
+    cdef Span span, joined
+    cdef size_t at, following
     for at in range(first, middle):
-        span = spans_at(context, at)[0]
+        span = joined = spans_at(context, at)[0]
         while other < end and spans_at(context, other).start <= span.start:
             other += 1
-        if other == end:
-            break
-        following = spans_at(context, other)[0]
-        if following.start <= span.end + distance:
-            (<Span*>context.spans.extend(sizeof(Span)))[0] = Span(
-                span.start, max(span.end, following.end))
+        following = other
+        while following < end and spans_at(context, following).start <= span.end + distance:
+            joined.end = max(joined.end, spans_at(context, following).end)
+            following += 1
+            if not nested:
+                break
+        if following > other:
+            (<Span*>context.spans.extend(sizeof(Span)))[0] = joined
+        if following > other + 1024:
+            context.check_deadline()
     return 0
 
 
-cdef int add_spans(Context context, const Clause* clause, int chunk, DocSet docs) except -1 nogil:
+cdef int add_spans(Context context, const Clause* clause, int chunk, DocSet docs,
+                   bint nested=True) except -1 nogil:
     cdef size_t middle, end, first = span_count(context)
     cdef int at
     context.check_deadline()
@@ -133,9 +139,9 @@ cdef int add_spans(Context context, const Clause* clause, int chunk, DocSet docs
         middle = span_count(context)
         add_spans(context, clause.children[1 - at], chunk, docs)
         end = span_count(context)
-        add_followed(context, first, middle, middle, end, clause.high)
+        add_followed(context, first, middle, middle, end, clause.high, nested)
         if not clause.in_order:
-            add_followed(context, middle, end, first, middle, clause.high)
+            add_followed(context, middle, end, first, middle, clause.high, nested)
         memmove(spans_at(context, first), spans_at(context, end),
                 (span_count(context) - end) * sizeof(Span))
         context.spans.size -= (end - first) * sizeof(Span)
@@ -150,7 +156,7 @@ cdef int keep_nearby(Context context, const Clause* clause, int chunk, const u16
     cdef size_t at
     cdef int kept = 0
     context.spans.size = 0
-    add_spans(context, clause, chunk, array_set(docs, size))
+    add_spans(context, clause, chunk, array_set(docs, size), False)
     for at in range(span_count(context)):
         if kept == 0 or out[kept - 1] != spans_at(context, at).start >> 32:
             out[kept] = spans_at(context, at).start >> 32

@@ -32,7 +32,7 @@ cdef enum Operation:
     TERM
     PHRASE
     EXPANSION  # a prefix, or a phrase that ends in one
-    CONSTANT  # a boost for what its child matches; it narrows nothing
+    CONSTANT  # a boost for what its child and its one sibling match; it narrows nothing
     # These pass their children's leaves on.
     AND
     OR

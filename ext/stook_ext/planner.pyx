@@ -92,6 +92,17 @@ cdef Clause* word_clause(Planner self, Text form, bint stemmed, int place) excep
     return word
 
 
+cdef int meant_word(Planner self, Node node) except -2:
+    """Which of two words matters in "company's" or "l'élève"; -1 where both do."""
+    cdef Text first = self.tokenizer.word(0), second = self.tokenizer.word(1)
+    cdef Text between = text_of(first.data + first.size, second.data - first.data - first.size)
+    if self.analyser.plain or (<const char*>between.data)[:between.size].decode() not in ("'", "’"):
+        return -1
+    if second.size == 1 and second.data[0] | 32 == b"s":
+        return 0
+    return 1 if second.size > 2 and is_listed(self, form_of(self, first)) else -1
+
+
 cdef Clause* plan_text(Planner self, Node node) except? NULL:
     self.text.size = 0
     append_text(self.text, node.text)
@@ -100,8 +111,9 @@ cdef Clause* plan_text(Planner self, Node node) except? NULL:
     cdef Clause* word
     if count == 0:
         return NULL
-    if count == 1 and node.kind != PREFIX:
-        word = word_clause(self, form_of(self, self.tokenizer.word(0)), node.kind <= KEPT, 0)
+    at = 0 if count == 1 else meant_word(self, node) if count == 2 and node.kind <= KEPT else -1
+    if at >= 0 and node.kind != PREFIX:
+        word = word_clause(self, form_of(self, self.tokenizer.word(at)), node.kind <= KEPT, 0)
         word.term = shared(self, word.term)
         return word
     cdef Clause* whole = new_clause(self, EXPANSION if node.kind == PREFIX else PHRASE, count)
@@ -247,7 +259,12 @@ cdef Clause* plan_node(Planner self, Node node) except? NULL:
 
 
 cdef inline bint is_stemmed_word(const Clause* clause) noexcept:
-    return clause.operation == TERM and clause.term.form.data != NULL and not clause.term.field.size
+    cdef const Term* word = clause.term
+    if clause.operation != TERM or word.field.size:
+        return False
+    while word != NULL and word.form.data == NULL:
+        word = word.synonym
+    return word != NULL
 
 
 cdef int collect_leaves(Planner self, Clause* clause, bint required) except -1:

@@ -64,6 +64,28 @@ cdef class Values:
         self.keys = [None, *keys]
         return self
 
+    def coarser(self, list firsts not None):
+        cdef Values result = Values()
+        cdef Buffer table = Buffer(), latest = Buffer()
+        cdef u32* first = <u32*>table.extend(4 * len(self.keys))
+        cdef u32* lowest = <u32*>result.lowest.extend(self.lowest.size)
+        cdef u32 doc, number
+        cdef size_t at
+        for at in range(<size_t>len(self.keys)):
+            first[at] = firsts[at]
+        for at in range(self.lowest.size // 4):
+            lowest[at] = first[(<const u32*>self.lowest.data)[at]]
+        cdef u32* counted = <u32*>memcpy(latest.extend(self.lowest.size), lowest, self.lowest.size)
+        for at in range(self.others.size // 8):
+            doc = <u32>(<const u64*>self.others.data)[at]
+            number = first[(<const u64*>self.others.data)[at] >> 32]
+            if number != counted[doc]:
+                counted[doc] = number
+                (<u64*>result.others.extend(8))[0] = <u64>number << 32 | doc
+        result.records, result.reader = self.records, self.reader
+        result.skipped, result.keys = self.skipped, self.keys
+        return result
+
     def __len__(self):
         return len(self.keys) - 1
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import struct
+from contextlib import suppress
 from hashlib import blake2b
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,6 +23,7 @@ _MAGIC = b"stook\r\n\x1a"
 _HEADER = struct.Struct("<8sI")
 _TRAILER = struct.Struct("<Q8s")
 _ALIGNMENT = 64
+_LEAST_FORGOTTEN = 1 << 20
 _SLACK = 128  # vector loads may run this far past a section
 
 
@@ -107,7 +109,7 @@ class File:
     """A mapped file. Opening checks its table of checksums, and reading checks what is read."""
 
     def __init__(self, path: Path) -> None:
-        self.name = path.name
+        self.name, self._path = path.name, path
         with open(path, "rb") as file:
             found = os.fstat(file.fileno())
             self.size, self._written = found.st_size, found.st_mtime_ns
@@ -139,10 +141,18 @@ class File:
         """One of the items laid end to end in `section`, whose 64-bit ends are in `ends`."""
         return self.mapping.item(self.sections[section][0], self.sections[ends][0], index)
 
-    def is_intact(self, folder: Path) -> bool:
+    def forget(self, section: str, end: int) -> None:
+        """Lets the system's cache drop the start of a section, but for pages that others use."""
+        self.mapping.release_pages()
+        if end > _LEAST_FORGOTTEN and hasattr(os, "posix_fadvise"):
+            with suppress(OSError), open(self._path, "rb", buffering=0) as file:
+                start = self.sections[section][0]
+                os.posix_fadvise(file.fileno(), start, end, os.POSIX_FADV_DONTNEED)
+
+    def is_intact(self) -> bool:
         """Whether nobody has written over it since it was mapped."""
         try:
-            found = os.stat(f"{folder}/{self.name}")
+            found = os.stat(self._path)
         except FileNotFoundError:
             return True
         return (found.st_size, found.st_mtime_ns) == (self.size, self._written)

@@ -85,7 +85,7 @@ class Store:
             newest = self._newest
             # Mapped bytes that were checked once are trusted, so overwritten files are reopened.
             if newest and not all(
-                part.file.is_intact(self.path) for live in newest[1].segments for part in live
+                part.file.is_intact() for live in newest[1].segments for part in live
             ):
                 newest = None
             if newest and newest[0] == data:

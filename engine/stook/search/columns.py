@@ -48,6 +48,8 @@ class Facet(NamedTuple):
     def values(self, segment: Segment) -> Values:
         if self.name in COLUMNS:
             return _kept(segment, self, lambda: self._bucketed(segment))
+        if self.unit:
+            return _kept(segment, self, lambda: self._by_period(keywords_of(segment, self.name)))
         return keywords_of(segment, self.name)
 
     @property
@@ -75,6 +77,16 @@ class Facet(NamedTuple):
             return numbers
 
         return _kept(segment, (*self, "buckets"), make)
+
+    def _by_period(self, values: Values) -> Values:
+        """So that a document with two dates in one period counts once."""
+        firsts: dict[str, int] = {}
+        keyed = ((number, values.key(number)) for number in range(1, len(values) + 1))
+        numbers = [
+            firsts.setdefault(self.bucket_of(key), number) if key[0] == keys.DATE else number
+            for number, key in keyed
+        ]
+        return values.coarser([0, *numbers])
 
     def _bucketed(self, segment: Segment) -> Values:
         import numpy as np

@@ -44,6 +44,8 @@ def elaborate(
         keys = sort_keys(sort)
         for name in (key.name for key in keys if key.name != RANK):
             _check_known(view, name)
+        if group is not None:
+            _check_known(view, group.partition(":")[0])
         ordering = Ordering(execution, view, keys)
         if fold or group is not None:
             likeness = (

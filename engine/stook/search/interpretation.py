@@ -35,11 +35,11 @@ class Interpretation:
     def analyser(self, language: str) -> Analyser:
         if language not in self._analysers:
             stem, thesaurus = stemmer(language), None
+            noise = self.configuration.noise_words.get(language, NOISE_WORDS.get(language, ()))
             if sets := self.configuration.thesaurus:
                 from stook.query.thesaurus import Thesaurus
 
-                thesaurus = Thesaurus(sets, stem)
-            noise = self.configuration.noise_words.get(language, NOISE_WORDS.get(language, ()))
+                thesaurus = Thesaurus(sets, stem, noise)
             self._analysers[language] = Analyser(stem, noise, self._resolve, thesaurus)
         return self._analysers[language]
 

@@ -88,7 +88,10 @@ def _write_terms(
             file.add("terms", encoder.terms)
             positions.write(encoder.positions)
             encoder.drained()
-            _release(segments)
+            # So that a merge does not need the system's cache to hold everything twice.
+            for segment, (terms, placed) in zip(segments, merger.progress(), strict=True):
+                segment.file.forget("terms", terms)
+                segment.file.forget("positions", placed)
         positions.seek(0)
         file.add("positions", b"")
         while piece := positions.read(_STEP_BYTES // 4):
@@ -103,6 +106,7 @@ def _copy_labels(file: FileWriter, segment: Segment, keep: Kept) -> NDArray[np.u
     edges = offsets[np.flatnonzero(np.diff(keep, prepend=False, append=False))].tolist()
     for start, end in zip(edges[::2], edges[1::2], strict=True):
         _in_steps(segment, "labels", start, end, lambda data: file.add("labels", data))
+    segment.file.forget("labels", int(offsets[-1]))
     sizes: NDArray[np.uint64] = np.diff(offsets)[keep]
     return sizes
 
@@ -114,7 +118,7 @@ def _in_steps(
         stop = min(end, at + _STEP_BYTES)
         write(segment.file.read(section, at, stop))
         if at // _STEP_BYTES != stop // _STEP_BYTES:
-            _release([segment])
+            segment.file.forget(section, stop)
 
 
 class _StoredCopier:
@@ -143,7 +147,7 @@ class _StoredCopier:
             else:
                 for block in blocks:
                     self._repack(segment, block, keep[docs[block] : docs[block + 1]])
-        _release([segment])
+        segment.file.forget("stored", offsets[-1])
 
     def finish(self) -> None:
         self._flush()

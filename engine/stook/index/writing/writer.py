@@ -44,7 +44,7 @@ class Writer:
         self._sequence = 0
         # While this holds, `add` can tell at once what a missing Access would open up.
         # The commit checks in any case.
-        self._base_decides = True
+        self._base_decides = bool(self._base.segments)
         self._base_restricts: bool | None = None
 
     def __enter__(self) -> Writer:
