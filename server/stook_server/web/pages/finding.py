@@ -96,6 +96,10 @@ class Finder:
                 self._look_nearby(asked, found)
         return found
 
+    @property
+    def _left(self) -> float:
+        return max(0, self._deadline - monotonic())
+
     def _search(self, asked: Asked, limit: int, **options: Any) -> stook.Results:
         searcher = self._everywhere if self._everywhere and not asked.catalogs else self._searcher
         return searcher.search(
@@ -108,7 +112,7 @@ class Finder:
             filter=asked.filter(self._zone) or (None if asked.query else ""),
             scope=asked.scope or None,
             timezone=self._zone,
-            timeout=max(0, self._deadline - monotonic()),
+            timeout=self._left,
             **options,
         )
 
@@ -132,7 +136,7 @@ class Finder:
             return Found()
         limit = PAGE_SIZE * PAGES_AHEAD + 1
         results = self._searcher.similar(
-            asked.like, viewer=self._viewer, limit=limit, offset=asked.offset
+            asked.like, viewer=self._viewer, limit=limit, offset=asked.offset, timeout=self._left
         )
         found = self._page_of(results, asked)
         found.like_title = model.hit.title
