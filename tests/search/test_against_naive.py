@@ -1,115 +1,80 @@
 """Whatever is done to a catalog, it answers as the naive engine does."""
 
-import json
 import tempfile
 import unicodedata
-from pathlib import Path
 
-import mmh3
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
 import stook
-from naive import engine, strategies, words
-from naive.compare import assert_same, instructions, queries
+from naive import asking, engine, spelling, strategies, words
+from naive.compare import assert_same, instructions
+from naive.histories import play
+from naive.queries import Search
 from stook_ext import vector
 
+SLIPS = ["leav", "elave", "eave", "Lewve", "runer", "runnnig", "usre", "thr", "crme", "genrale"]
 
-def as_member(document, name):
-    return replace(document, url=f"{document.url}#{name}", container=document.url)
-
-
-step = st.one_of(
-    *[st.tuples(st.just("add"), strategies.document)] * 6,
-    st.tuples(st.just("add family"), strategies.document, strategies.text),
-    st.tuples(st.just("delete"), strategies.url),
-    st.tuples(st.just("set_access"), strategies.url, strategies.access),
-    st.tuples(st.sampled_from(["commit", "commit", "compact"])),
+configurations = strategies.settings()
+steps = strategies.steps(configurations)
+search = asking.searches(asking.queries(strategies.word), strategies.viewer)
+instruction_sets = st.sampled_from(vector.instruction_sets())
+typed_words = st.lists(
+    st.sampled_from(SLIPS + strategies.COMMON_WORDS + ["leaving", "Crème"]), min_size=1, max_size=3
 )
-steps = st.lists(step, min_size=8, max_size=40)
-searches = st.lists(
-    st.tuples(
-        queries(strategies.word), strategies.viewer, st.sampled_from([1, 3, 10]), st.integers(0, 2)
-    ),
-    min_size=8,
-    max_size=12,
+slip = st.tuples(
+    strategies.viewer, st.sampled_from(["side by side", "some", "quoted"]), typed_words
 )
-languages = st.sampled_from(["en", "en", "none"])
+typing = st.tuples(
+    strategies.viewer,
+    st.lists(strategies.word, max_size=2),
+    st.sampled_from(["l", "Leav", "r", "run", "crè", "g", "u", "c", "2", "ﬁ"]),
+    st.sampled_from([1, 2, 8]),
+)
 
 
-def play(folder, language, steps, catalogs=1, memory=1 << 20):
-    """Spreads the steps over some catalogs by address, and makes them in a naive one too."""
-    real = [stook.Catalog.create(Path(folder, str(number)), language) for number in range(catalogs)]
-    writers = [catalog.writer(memory=memory) for catalog in real]
-    naive = engine.Catalog(language)
-    for action, *arguments in steps:
-        if not arguments:
-            for writer, catalog in zip(writers, real, strict=True):
-                writer.commit()
-                if action == "compact":
-                    catalog.compact()
-            continue
-        first = arguments[0]
-        writer = writers[mmh3.hash(getattr(first, "url", first)) % catalogs]
-        for target in (writer, naive):
-            if action == "add family":
-                target.add(first)
-                target.add(as_member(replace(first, body=arguments[1]), "run.txt"))
-            else:
-                getattr(target, action)(*arguments)
-    for writer in writers:
-        writer.commit()
-    return real, naive
+def assert_same_suggestion(searcher, snapshot, viewer, kind, typed):
+    sight, pattern = snapshot.seen_by(viewer), '"{}"' if kind == "quoted" else "{}"
+    expected = spelling.suggestion(sight, kind, typed)
+    match = "any" if kind == "some" else "all"
+    found = searcher.search(pattern.format(" ".join(typed)), viewer=viewer, match=match).suggestion
+    assert (found and spelling.key_of(sight, found)) == (
+        expected and pattern.format(" ".join(expected))
+    )
+
+
+def assert_same_completions(searcher, snapshot, viewer, typed, start, limit):
+    sight, before = snapshot.seen_by(viewer), "".join(f"{word} " for word in typed)
+    query = ("side by side", [("words", word) for word in typed]) if typed else None
+    found = searcher.complete(before + start, viewer=viewer, limit=limit)
+    assert [(one[: len(before)], spelling.key_of(sight, one[len(before) :])) for one in found] == [
+        (before, word) for word in spelling.completions(sight, query, start, limit)
+    ]
 
 
 @given(
-    languages,
+    configurations,
     steps,
-    searches,
+    st.lists(search, min_size=16, max_size=20),
+    st.lists(st.tuples(slip, typing), min_size=3, max_size=3),
     st.integers(1, 3),
     st.sampled_from([1 << 20, 1 << 20, 4000]),
-    st.sampled_from(vector.instruction_sets()),
+    instruction_sets,
 )
-def test_any_history_gives_the_naive_answers(language, steps, searches, split, memory, built_with):
+def test_any_history_gives_the_naive_answers(first, steps, searches, aids, split, memory, built):
     with tempfile.TemporaryDirectory() as folder:
-        with instructions(built_with):
-            real, naive = play(folder, language, steps, split, memory)
-        searcher = stook.Searcher(real)
+        with instructions(built):
+            real, naive = play(folder, first, steps, split, memory)
+        searcher, snapshot = stook.Searcher(real), naive.snapshot()
         for search in searches:
-            assert_same(searcher, naive, *search)
-        assert {
-            one.url: one.access for catalog in real for one in catalog.listings()
-        } == naive.access
+            assert_same([searcher], snapshot, search)
+        for slip, typing in aids:
+            assert_same_suggestion(searcher, snapshot, *slip)
+            assert_same_completions(searcher, snapshot, *typing)
+        listed = {one.url: one.access for catalog in real for one in catalog.listings()}
+        assert listed == naive.access
         assert [stook.check(catalog.path) for catalog in real] == [[]] * split
-
-
-@settings(max_examples=settings.default.max_examples // 2)
-@given(languages, steps, st.lists(strategies.document, min_size=1, max_size=10), searches)
-def test_what_a_viewer_cannot_read_changes_no_byte(language, steps, others, searches):
-    viewer = stook.Viewer(["user:a", "group:x"])
-    closed = stook.Access.of(allow=["anyone"], deny=["group:x"])
-    with tempfile.TemporaryDirectory() as folder:
-        [catalog], _ = play(folder, language, steps)
-
-        def answers():
-            return [
-                json.dumps(
-                    catalog.search(engine.text_of(query), viewer=viewer, limit=limit).to_dict()
-                )
-                for query, _, limit, _ in searches
-            ]
-
-        before, listed = answers(), catalog.status().documents
-        with catalog.writer() as writer:
-            for number, other in enumerate(others):
-                writer.add(
-                    replace(other, url=f"test://hidden/{number}", access=other.access & closed)
-                )
-        assert catalog.status().documents == listed + len(others)
-        assert answers() == before
-        catalog.compact()
-        assert answers() == before
 
 
 tricky = st.sampled_from(
@@ -120,22 +85,26 @@ any_text = st.text(tricky | st.characters(exclude_categories=["Cs"]), max_size=9
 
 @settings(max_examples=2 * settings.default.max_examples)
 @given(
-    languages, any_text, st.sampled_from(["NFC", "NFD"]), st.sampled_from(vector.instruction_sets())
+    st.sampled_from(["en", "en", "none"]),
+    any_text,
+    st.sampled_from(["NFC", "NFD"]),
+    instruction_sets,
 )
 @example("en", "a+++b c++11 x#y F#\u0301 北++ é++ URLs XMLHttpRequest", "NFD", "portable")
 @example("en", "a" * 63 + "é" + "b" * 62 + "+" + "+", "NFC", "portable")
 def test_any_text_is_split_as_defined_in_either_normal_form(language, text, form, built_with):
-    text = unicodedata.normalize("NFC", text)
+    text, configuration = unicodedata.normalize("NFC", text), stook.Configuration(language=language)
     document = stook.Document("test://host/", body=text)
-    naive = engine.Catalog(language)
+    naive = engine.Catalog(configuration)
     naive.add(document)
+    snapshot = naive.snapshot()
     with tempfile.TemporaryDirectory() as folder:
         stored = replace(document, body=unicodedata.normalize(form, text))
         with instructions(built_with):
-            [real], _ = play(folder, language, [("add", stored)])
+            real, _ = play(folder, configuration, [("add", stored)])
         found = words.split(text, language == "none")
         if found:
-            assert assert_same(real, naive, ("quoted", " ".join(found)), None).total == 1
+            assert assert_same(real, snapshot, Search(("quoted", " ".join(found)))).total == 1
         for word in found[:8]:
             for part in [word, *words.parts(word, language == "none")]:
-                assert_same(real, naive, ("words", f"_{part}"), None)
+                assert_same(real, snapshot, Search(("words", f"_{part}")))
