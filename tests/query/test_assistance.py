@@ -172,6 +172,7 @@ def test_more_like_this(shelf):
     annual title:(walrus OR seal) => title:(walrus OR seal)
     annual NEAR(0) manager => (annual NEAR(0) manager)
     annual time off walrus => walrus
+    is it walrus => walrus
     annual - walrus => walrus
     the => the
 """)

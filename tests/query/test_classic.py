@@ -55,7 +55,7 @@ def shelf(tmp_path_factory):
     not @size > 100 and @size > 0 => bare xlsx
     pump ~ valve => close far
     pump near valve => close far
-    pump ~ filler ~ valve => close far
+    pump ~ filler ~ valve => beyond close far
     red & pump ~ valve =>
     (pump | red) near (valve | green) => close far rg
     trav* => phrase swapped

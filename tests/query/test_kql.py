@@ -100,6 +100,23 @@ def test_words_ranks_its_terms_as_one(words):
     assert alike["auto"] == alike["car"]
 
 
+def test_titles_names_closeness_and_repeats_count(tmp_path):
+    documents = {
+        "far": "oil aa bb cc dd ee ff gg hh ii pump",
+        "close": "oil pump aa bb cc dd ee ff gg hh ii",
+        "title": {"title": "Gasket", "body": "aa bb cc"},
+        "name": {"url": "file:///flange", "body": "aa bb cc"},
+        "body": "gasket flange aa bb",
+        "ant": "ant",
+        "bee": "bee",
+    }
+    shelf = Shelf(tmp_path, documents)
+    assert shelf.ranked("oil pump") == "close far"
+    assert (shelf.ranked("gasket"), shelf.ranked("flange")) == ("title body", "name body")
+    assert shelf.ranked("ant bee ant", match="any") == "ant bee"
+    assert shelf.ranked("bee ant bee", match="any") == "bee ant"
+
+
 def test_boosts_add_up(words):
     plain = scores(words, "red")
     boosted = scores(words, "(red XRANK(cb=10) green) XRANK(cb=20) blue")

@@ -22,6 +22,7 @@ def shelf(tmp_path_factory):
         "drive": r"saved in C:\Users\ana\Q3 plan.docx and \\files\hr\pay.xlsx",
         "share": {"url": "smb://files/hr/pay.xlsx", "body": "walnut"},
         "local": {"url": "file:///srv/hr/notes.txt", "body": "walnut"},
+        "french": "Les congés sont dans le guide.",
         "mail": "Re: budget 🎉 party",
         "chat": "ask @ana about #launch at $USD rates! Not now",
         "odd": {"properties": {"file": "x", "c": "x", "re": "x", "https": "x"}},
@@ -52,6 +53,8 @@ def shelf(tmp_path_factory):
     monitor, => monitor
     monitor * => monitor
     monitor AND => monitor
+    monitor NEAR => monitor
+    congés AND => french
     monitor OR => monitor
     monitor NOT => monitor
     monitor AND NOT => monitor

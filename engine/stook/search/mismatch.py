@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from stook.address import crawled_addresses
+from stook.analysis.noise import NOISE_WORDS
 from stook.query.nodes import EVERYTHING, all_of, any_of
 from stook.query.thesaurus import Thesaurus
 from stook.search.interpretation import Origin
@@ -45,7 +46,9 @@ def unmatched(view: View, query: str, tree: Node, url: str) -> list[str]:
     if matches(tree):
         return []
     # An entry of several words is one part, which its synonyms can satisfy.
-    thesaurus = Thesaurus(origin.interpretation.configuration.thesaurus, origin.analyser.stem)
+    configuration = origin.interpretation.configuration
+    noise = (NOISE_WORDS | configuration.noise_words).get(origin.segment.language, ())
+    thesaurus = Thesaurus(configuration.thesaurus, origin.analyser.stem, noise)
     return list(failures(thesaurus(tree))) or [query.strip()]
 
 
