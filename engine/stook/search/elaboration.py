@@ -43,9 +43,9 @@ def elaborate(
 
         keys = sort_keys(sort)
         for name in (key.name for key in keys if key.name != RANK):
-            _check_known(view, name)
+            _check_known(view, name, "sortable")
         if group is not None:
-            _check_known(view, group.partition(":")[0])
+            _check_known(view, group.partition(":")[0], "refinable")
         ordering = Ordering(execution, view, keys)
         if fold or group is not None:
             likeness = (
@@ -81,10 +81,10 @@ def _names(given: str | Sequence[str] | None, option: str) -> Sequence[str]:
     return [name for name in names if name]
 
 
-def _check_known(view: View, typed: str) -> None:
+def _check_known(view: View, typed: str, ability: str) -> None:
     """A misspelt name would otherwise sort by nothing, and look as if it had worked."""
     schemas = [origin.interpretation.schema for origin in view.owners]
-    names = {schema.name_of(typed) for schema in schemas}
+    names = {schema.require(typed, ability) for schema in schemas}
     if schemas and not any(
         any(name in schema.known for schema in schemas) or shows_keyword(view, name + NAME_END)
         for name in names

@@ -15,7 +15,9 @@ _LONGEST = 400
 _LONGEST_LEAD = 80
 
 _ASIDE = ASIDE.encode()
-_SPACE = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
+# White space, and rules or leaders such as "=====" and ". . . . .".
+_FILLER = re.compile(r"(?! [!-~])[\s\x00-\x1f\x7f-\x9f]+|([-=_.*~#·])(?: ?\1){3,}")
+_WORD_START = re.compile(rb"\s(\S+(?:['-]|\xe2\x80\x99))\Z")
 
 
 class Snippet(NamedTuple):
@@ -55,8 +57,11 @@ def _passage(highlighter: Highlighter, body: memoryview) -> Snippet:
 
     def piece(start: int, stop: int) -> str:
         text = str(body[start:stop], "utf-8")
-        return text if text.isprintable() and "  " not in text else _SPACE.sub(" ", text)
+        return _FILLER.sub(_shorter, text)
 
+    # It would otherwise start with the "re" of "you're".
+    if head := _WORD_START.search(body[max(0, at - 24) : at]):
+        at -= len(head[1])
     text = "…" if at else ""
     highlights: list[tuple[int, int]] = []
     for start, stop in _joined(marks):
@@ -69,6 +74,10 @@ def _passage(highlighter: Highlighter, body: memoryview) -> Snippet:
     if len(text) > _LONGEST or end < len(body):
         text = text[:_LONGEST] + "…"
     return Snippet(text, [(a, min(b, _LONGEST)) for a, b in highlights if a < _LONGEST])
+
+
+def _shorter(filler: re.Match[str]) -> str:
+    return filler[1] * 3 if filler[1] else " "
 
 
 def _joined(marks: list[tuple[int, int]]) -> list[tuple[int, int]]:

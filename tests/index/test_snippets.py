@@ -1,0 +1,10 @@
+import stook
+
+
+def test_a_snippet_starts_at_a_whole_word_and_shortens_rules(tmp_path):
+    catalog = stook.Catalog.create(tmp_path / "c", "en")
+    middle = "you're one two three four five heron\n=========\nnest . . . . . . 7"
+    with catalog.writer() as writer:
+        writer.add(stook.Document("test://host/", body="far " * 40 + middle + " x" * 40))
+    snippet = catalog.search("heron").hits[0].snippet
+    assert snippet.startswith("…you're one two three four five heron === nest ... 7 x")
