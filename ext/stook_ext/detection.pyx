@@ -1,7 +1,7 @@
 """Tells a text's language from its script and its noise words."""
 
 cimport cython
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 from stook_ext.base cimport Text, lowest_bit, popcount, text_of, u8, u32, u64
 from stook_ext.interner cimport Interner
@@ -133,14 +133,16 @@ cdef class Detector:
         """Its number, if it is a noise word that stands as in a sentence, and not as in
         "Los Angeles" or "import os.path"."""
         cdef u8 lowered[32]
+        cdef size_t at
         cdef const u8* after = word.data + word.size
         if word.size > 12 or (after[0] > b" " and after[0] not in (b"'", 0xE2)) or (
                 word.data > self.text.data and b" " < (word.data - 1)[0] < 0x80):
             return -1
         if not b"A" <= word.data[0] <= b"Z":
             return self.words.find(word)
-        if after + 1 < self.text.data + self.text.size and b"A" <= after[1] <= b"Z":
-            return -1
-        memcpy(lowered, word.data, 16)
-        lowered[0] |= 32
+        if word.size > 1 and b"a" <= word.data[1] and after + 1 < self.text.data + self.text.size:
+            if b"A" <= after[1] <= b"Z":
+                return -1
+        for at in range(word.size):
+            lowered[at] = word.data[at] | (b"A" <= word.data[at] <= b"Z") << 5
         return self.words.find(text_of(lowered, word.size))

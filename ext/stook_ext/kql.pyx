@@ -45,8 +45,8 @@ cdef list parse_bracketed(str query, Cursor* cursor):
 
 cdef Node parse_restriction(str query, Cursor* cursor, Token token):
     cdef Node node = leaf(RESTRICTION, query[token.start:token.end], token.start)
-    node.detail = (query[token.start:token.name_end], query[token.name_end:token.value_start] or ":",
-                   query[token.value_start:token.end])
+    operator = query[token.name_end:token.value_start] or ":"
+    node.detail = query[token.start:token.name_end], operator, query[token.value_start:token.end]
     if token.value_start == token.end:
         node.children = [side_by_side(parse_bracketed(query, cursor))]
     return node

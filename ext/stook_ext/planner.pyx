@@ -154,7 +154,8 @@ cdef Clause* plan_list(Planner self, Node node) except? NULL:
     cdef Clause* child
     for item in node.children:
         child = plan_node(self, <Node?>item)
-        if child != NULL and (node.kind == ANY or not is_noise(self, item, child, not clause.count)):
+        if child != NULL and (
+                node.kind == ANY or not is_noise(self, item, child, not clause.count)):
             adopt(wanted, child)
             has_words |= child.operation < WITHOUT and (<Node>item).kind not in (RESTRICTION, ALIKE)
         adopt(clause, child)
@@ -194,7 +195,9 @@ cdef Clause* plan_two(Planner self, Node node) except? NULL:
     cdef Clause* clause = new_clause(self, AND if node.kind == BOOST else NEARBY, 2)
     if node.kind == BOOST:
         # Scores stay positive: to take from some is to give to the others.
-        second = around(self, CONSTANT, around(self, WITHOUT, second) if node.detail < 0 else second)
+        if node.detail < 0:
+            second = around(self, WITHOUT, second)
+        second = around(self, CONSTANT, second)
         second.high = <i64>(<double>abs(node.detail) * SCORE_UNIT)
     else:
         clause.high, clause.in_order = node.detail, node.kind == ONEAR

@@ -96,7 +96,8 @@ cdef class Union:
             for side in range(self.count):
                 term, rank = self.terms + side, self.ranks[side * BLOCK_POSTINGS + at]
                 if term.container.size and rank >= 0:
-                    self.cursors[present] = locate(&term.container, term.positions, rank, simd.level)
+                    self.cursors[present] = locate(
+                        &term.container, term.positions, rank, simd.level)
                     present += self.cursors[present].count > 0
             counts[at] = self.merge_positions(present)
         self.encoder.add_block(freqs, counts, size, <const u32*>self.positions.data)

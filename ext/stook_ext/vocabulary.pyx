@@ -128,8 +128,8 @@ cdef class Vocabulary:
             meanings[at].extras = self.extras.size // sizeof(Extra)
             self.field = text_of(surface.data, 0)
             if surface.data[0] == FIELD_MARK:
-                self.field.size = (
-                    <const u8*>memchr(surface.data + 1, FIELD_MARK, surface.size) + 1 - surface.data)
+                self.field.size = 1 + (
+                    <const u8*>memchr(surface.data + 1, FIELD_MARK, surface.size) - surface.data)
                 surface = text_of(surface.data + self.field.size, surface.size - self.field.size)
             if surface.data[0] == KEYWORD_MARK:
                 append_key(self.key, KEYWORD, self.field,

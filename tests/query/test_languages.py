@@ -45,6 +45,7 @@ def test_each_language_is_detected_and_stemmed(tmp_path, language):
 @pytest.mark.parametrize(
     ("language", "text"),
     [
+        ("fr", "NOTE DE SERVICE À L'ATTENTION DES SALARIÉS"),
         ("fr", "Compte rendu de la réunion du 3 mars"),
         ("fr", "Politique de remboursement des frais de déplacement"),
         ("fr", "Bonjour, merci de m'envoyer le contrat signé. Cordialement, Marie"),
