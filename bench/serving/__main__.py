@@ -55,7 +55,7 @@ def rates(
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="queries.txt of quickwit-oss/search-benchmark-game. It adds 901 real queries.",
 )
-@click.option("--connections", type=click.IntRange(1), default=16, show_default=True)
+@click.option("--connections", type=click.IntRange(1), default=64, show_default=True)
 @click.option("--rounds", type=click.IntRange(1), default=6, show_default=True)
 @click.option("--rebuild", is_flag=True, help="Build stook's catalogs again.")
 @click.option("--alone", is_flag=True, help="Leave OpenSearch out, for tuning.")

@@ -8,12 +8,12 @@ from time import perf_counter
 from typing import Any, Literal, NamedTuple
 
 import httptools
+import msgpack
 import msgspec
 import numpy as np
 import uvloop
 
 from bench.files import BenchError
-from stook.wire.frames import Frames
 
 
 class Target(NamedTuple):
@@ -66,15 +66,21 @@ class _Client(asyncio.Protocol):
 
 class _MsgpackClient(_Client):
     def connection_made(self, transport: Any) -> None:
-        self.transport, self._frames = transport, Frames()
+        self.transport, self._body = transport, b""
+        self._scanner = msgpack.Unpacker()
 
     def data_received(self, data: bytes) -> None:
-        self._frames.feed(data)
-        if frame := self._frames.take():
-            if frame.startswith(b"\x94\x01\x01\xc0"):  # the answer to request 1, with no error
-                self.answered(frame)
-            else:
-                self.fail(msgspec.msgpack.decode(frame))
+        self._scanner.feed(data)
+        try:
+            self._scanner.skip()
+        except msgpack.OutOfData:
+            self._body += data
+            return
+        body, self._body = self._body + data, b""
+        if body[:4] == b"\x94\x01\x01\xc0":  # the answer to request 1, with no error
+            self.answered(body)
+        else:
+            self.fail(msgpack.unpackb(body))
 
 
 class _HttpClient(_Client):

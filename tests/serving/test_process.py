@@ -145,7 +145,8 @@ def test_commits_catalogs_and_settings_are_followed_with_no_failed_request(tmp_p
             asking.join()
         assert failures == []
 
-        home.settings_file.write_text("[server]\nanonymous = true\n")
+        home.settings_file.write_text("[server]\nanonymous = true\nworkers = 2\n")
+        eventually(lambda: "workers takes effect at the next start" in server.log.read_text())
         eventually(lambda: server.get("/api/search?q=leave")[0] == 200)
         with stook.connect(server.rpc) as visitor:
             home.settings_file.write_text("[server]\nanonymus = true\n")

@@ -28,8 +28,6 @@ class Frames:
         """The next message, if all of it has arrived."""
         buffer = self.buffer
         if not buffer:
-            if self._grown:
-                self.clear()  # the scanner never gives memory back
             return None
         if buffer[0] != _ARRAY_OF_FOUR:
             raise ProtocolError("a message is a msgpack array of four values")
@@ -43,4 +41,6 @@ class Frames:
         size, self._start = end - self._start, end
         frame = buffer[:size]
         del buffer[:size]
+        if self._grown and not buffer:
+            self.clear()  # the scanner never gives memory back
         return frame

@@ -133,9 +133,10 @@ class RpcConnection(Guarded):
                 answers += self._answer(frame)
                 if self._greeted:
                     self.began = None
-                if self._frames.buffer and (
-                    len(answers) > WRITE_BUFFER or monotonic() - start > TURN_SECONDS
-                ):
+                if not self._frames.buffer:
+                    starved = True
+                    break
+                if len(answers) > WRITE_BUFFER or monotonic() - start > TURN_SECONDS:
                     self._take_turn_soon()
                     break
         except (TooLargeError, ProtocolError) as error:
@@ -144,7 +145,8 @@ class RpcConnection(Guarded):
             return
         if answers:
             self.transport.write(answers)
-        self._pace(starved, start)
+        if self._finishing or self._frames.buffer or starved != self._reading:
+            self._pace(starved, start)
 
     def _full(self) -> bool:
         pending = self._pending
