@@ -8,7 +8,7 @@ import pytest
 from aiohttp import web
 
 import stook
-from stook.crawl import Rules
+from stook.crawl import Rule, Rules
 from stook.sources.web import Account
 from web_crawl.servers import answer, apache, page, write_files
 
@@ -202,6 +202,14 @@ def test_a_bad_listing_deletes_nothing(serve, crawler, handler):
     site.routes["*"] = handler
     assert crawler.again().failed
     assert crawler.hits("heron") == ["/a.txt"]
+
+
+def test_a_folder_that_a_rule_s_account_opens_is_not_for_everyone(crawler, open_folder):
+    write_files(open_folder / "www", FILES)
+    with apache(open_folder, "") as url:
+        rules = [Rule(match=f"{url}/hr/", account="it")]
+        crawler(url, rules=rules, accounts=ACCOUNT["accounts"], source={"index_folders": True})
+    assert (crawler.hits("heron"), crawler.hits("hr OR salary")) == (["/a.txt"], [])
 
 
 def test_a_listing_cannot_lead_out_of_its_folder(serve, crawler):

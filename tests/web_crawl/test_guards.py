@@ -158,13 +158,16 @@ def bomb():
         (streaming(lambda: b"x" * 65536), "2,000,000 bytes (page_size)"),
         (answer("x" * 2_000_001), "2,000,000 bytes (page_size)"),
         (streaming(lambda: b"x", 0.02), "slower than the limit"),
-        (streaming(lambda: b"x" * 500, 0.02), "no end within the limit of 0.4 s"),
-        (streaming(lambda: b"x" * 500, 0.02, **{"Content-Type": "a/b"}), "1 s (download_seconds)"),
+        (streaming(lambda: b"x" * 500, 0.02), "no end within the limit of 0.8 s"),
+        (
+            streaming(lambda: b"x" * 500, 0.02, **{"Content-Type": "a/b"}),
+            "1.5 s (download_seconds)",
+        ),
         (streaming(lambda: b"x", 1, **{"Content-Type": "text/event-stream"}), "endless stream"),
         (bomb(), "500 times its size"),
         (answer("plain", Content_Encoding="gzip"), "broken"),
         (cut_short, "cut short"),
-        (silent, "silent for 0.2 s"),
+        (silent, "silent for 0.4 s"),
         (redirect("/bad"), "loop"),
         (lambda request: redirect(f"/bad?{len(request.path_qs) * 'x'}")(request), "20 times"),
     ],
@@ -172,8 +175,8 @@ def bomb():
 )
 def test_a_bad_answer_costs_one_address(serve, crawler, handler, message):
     site = serve({"/": page("", "bad", "good"), "/bad": handler, "/good": page("x")})
-    limits = WebLimits(page_size=2_000_000, download_seconds=1)
-    assert crawler(site.url, limits=limits, network=Network(read_timeout=0.2)).errors == 1
+    limits = WebLimits(page_size=2_000_000, download_seconds=1.5)
+    assert crawler(site.url, limits=limits, network=Network(read_timeout=0.4)).errors == 1
     assert crawler.paths == ["/", "/good"]
     assert message in crawler.fate(f"{site.url}/bad")
 

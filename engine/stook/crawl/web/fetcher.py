@@ -129,7 +129,7 @@ class Fetcher:
             journey.way = way if is_own else self._intake.crossing(way, journey.url, target)
             journey.url, journey.exact_url = target, exactly(journey.url, response.location or "")
             journey.redirects += 1
-            exempt = is_own or target == task.url or not self._scope.starts
+            exempt = is_own or target == task.url or self._scope.follows_files
             refusal = self._scope.refusal(target, self._scope.rules.judge(target), exempt)
             if refusal := refusal or self._intake.too_far(journey.way):
                 raise Trouble(refusal.reason, refusal.remedy, Cause.EXCLUDED)

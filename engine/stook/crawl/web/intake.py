@@ -65,7 +65,7 @@ class Intake:
         self, urls: Iterable[str], way: Way, source: str | None, trust: Trust = Trust.USUAL
     ) -> None:
         """`source` is the web address that they were found at."""
-        exempt = source is None and not self._scope.starts and self._web.reach != "rules"
+        exempt = source is None and self._scope.follows_files
         if self._count > MOST_RECENT:
             self._recent, self._count = {}, 0
         recent = self._recent.setdefault((*way[:3], exempt), set())

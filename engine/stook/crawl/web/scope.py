@@ -27,6 +27,8 @@ class Scope:
         self.rules = rules
         given = (start for start in settings.start if start.strip().lower().startswith(SCHEMES))
         self.starts = list(dict.fromkeys(normalise(url, web.drop_parameters) for url in given))
+        self.follows_files = not self.starts and web.reach != "rules"
+        """With no start address to measure a reach from, all that files link to is within it."""
         self._roots = {start: start for start in self.starts}
         self._has_session = any(each.kind in ("form", "cookie") for each in web.accounts)
         self._survey()

@@ -167,7 +167,8 @@ class DavSource:
             return NOBODY  # if they are taken away, nothing is seen until it is read again
         if (access := self._acls.access(url, resource, place.top)) is not None:
             return access
-        if account := self._client.account_for(url, self._account_for(_dav(place.url))):
+        ruled = self._account_for(_dav(url if resource.is_folder else place.url))
+        if account := self._client.account_for(url, ruled):
             message = (
                 f"the server gives no ACL, so nothing tells who besides {account!r} may read it"
             )
