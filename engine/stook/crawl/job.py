@@ -4,7 +4,7 @@ import io
 import os
 import pickle
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from functools import lru_cache
 from pathlib import Path
@@ -29,6 +29,8 @@ class Result(msgspec.Struct):
     """None if the content is as it was."""
     spool: str | None = None
     """A file with the members that follow those in `extraction`."""
+    digest: object = None
+    """What the job's `then` made of the extraction."""
 
     def members(self) -> Iterator[Extraction]:
         """Can be read once."""
@@ -63,6 +65,9 @@ class Job(msgspec.Struct):
     """What goes into its document besides its bytes."""
     content: bytes | None
     """Given bytes, their hash. Given a file, the hash that means there is nothing to do."""
+    then: Callable[[Extraction], object] | None = None
+    """Runs in the worker, on the extraction."""
+    content_type: str | None = None
 
     def __call__(self, data: bytes | io.FileIO) -> Result:
         if isinstance(data, bytes):
@@ -76,7 +81,9 @@ class Job(msgspec.Struct):
         content = content_hash(self.facts, pieces)
         if content == self.content:
             return Result(content, None)
-        return Result(content, textless) if textless else self._extract(file, content)
+        if textless:
+            return Result(content, textless, None, self.then and self.then(textless))
+        return self._extract(file, content)
 
     def _extract(self, data: bytes | IO[bytes], content: bytes | None) -> Result:
         options = _unpickled(self.options)
@@ -100,10 +107,18 @@ class Job(msgspec.Struct):
         began, seconds = time.monotonic(), 0.9 * self.seconds
         try:
             with ExitStack() as files:
-                extraction = extract(data, self.name, options, seconds=seconds, on_member=keep)
+                extraction = extract(
+                    data,
+                    self.name,
+                    options,
+                    content_type=self.content_type,
+                    seconds=seconds,
+                    on_member=keep,
+                )
         except OSError as error:
             raise CrawlError(f"cannot write to {self.scratch}: {error.strerror}") from error
         extraction.members = members
+        digest = self.then and self.then(extraction)
         if time.monotonic() - began >= seconds:
             extraction.recipe = RETRY
-        return Result(content, extraction, spool.name if spool else None)
+        return Result(content, extraction, spool.name if spool else None, digest)
