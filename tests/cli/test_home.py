@@ -74,12 +74,12 @@ def test_creating_a_catalog(cli):
     assert cli.settings.read_text() == '[catalogs."人事"]\nlanguage = "none"\n'
 
 
-def test_a_language_is_applied_by_the_next_command_that_writes(cli):
+def test_a_language_is_applied_by_the_next_command(cli):
     stook.Catalog.create(cli.home / "catalogs/main", language="none")
     cli.load(page("a", "running"))
     assert cli.found("run") == []
     cli.configure('[catalogs.main]\nlanguage = "en"\n')
-    assert cli.found("run") == []
+    assert cli.found("run") == ["a"]
     cli.load(page("b", "runs"))
     assert cli.found("run") == ["a", "b"]
 
