@@ -74,6 +74,14 @@ def picture(text: str) -> bytes:
     )
 
 
+def bitmap(text: str) -> bytes:
+    """A Windows bitmap of some words, without its file header."""
+    width, height, pixels = _pixels(text)
+    rows = [pixels[at : at + width] + bytes(-width % 4) for at in range(0, len(pixels), width)]
+    greys = b"".join(bytes((grey, grey, grey, 0)) for grey in range(256))
+    return struct.pack("<LllHH24x", 40, width, height, 1, 8) + greys + b"".join(reversed(rows))
+
+
 def scanned_page(text: str) -> bytes:
     width, height, pixels = _pixels(text)
     image = b"BI /W %d /H %d /BPC 8 /CS /G ID %s\nEI" % (width, height, pixels)

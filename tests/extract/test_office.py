@@ -48,6 +48,17 @@ def test_docx_body():
     assert words(extract(zipped.docx_of(body), "a.docx")) == "Annual leave shown boxed a heron"
 
 
+def test_docx_text_hidden_by_a_style():
+    styles = f"""<w:styles {OOXML}><w:style w:styleId="Guide"><w:rPr><w:vanish/></w:rPr></w:style>
+    <w:style w:styleId="Hint"><w:basedOn w:val="Guide"/></w:style>
+    <w:style w:styleId="Loop"><w:basedOn w:val="Loop"/></w:style></w:styles>"""
+    parts = {"word/_rels/document.xml.rels": links(("styles", "s.xml")), "word/s.xml": styles}
+    body = paragraph(run("one", '<w:rStyle w:val="Loop"/>'), run("x", '<w:rStyle w:val="Hint"/>'))
+    guide = '<w:pPr><w:pStyle w:val="Guide"/></w:pPr>'
+    body += paragraph(guide, run("x"), run("two", '<w:vanish w:val="0"/>'))
+    assert words(extract(zipped.docx_of(body, parts=parts), "a.docx")) == "one two"
+
+
 def test_docx_parts():
     kinds = ("footnotes", "endnotes", "header", "footer", "comments")
     parts = {
@@ -211,6 +222,23 @@ def test_odt():
     styles = f"<x {ODF}><style:master-page>{footer}</style:master-page></x>"
     result = extract(zipped.odf_of("text", body, parts={"styles.xml": styles}), "a.odt")
     assert words(result) == "Annual leave footnote remark a heron footer"
+
+
+def test_odt_text_hidden_by_a_style():
+    styles = f"""<x {ODF}><office:styles>
+    <style:style style:name="Guide"><style:text-properties text:display="none"/></style:style>
+    <style:style style:name="Shown"><style:text-properties text:display="true"/></style:style>
+    <style:style style:name="Hint" style:parent-style-name="Guide"/></office:styles></x>"""
+    body = """<text:p>one <text:span text:style-name="Hint">x</text:span>two</text:p>
+    <text:p text:style-name="Guide">x<text:span text:style-name="Shown">three</text:span></text:p>
+    """
+    result = extract(zipped.odf_of("text", body, parts={"styles.xml": styles}), "a.odt")
+    assert words(result) == "one two three"
+
+
+def test_an_rtf_comment_shows_though_its_mark_is_hidden():
+    data = rb"{\rtf1 body{\v\chatn{\*\annotation remark}hidden}}"
+    assert words(extract(data, "a.rtf")) == "body remark"
 
 
 def test_flat_formats():

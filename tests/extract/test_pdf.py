@@ -4,7 +4,6 @@ import shutil
 
 import pytest
 
-from bench.documents import zipped
 from bench.documents.paged import pdf_of, stream, text_page
 from extract.samples import causes, members, picture, scanned_page, words
 from stook.extract import Limits, Options, extract, glance, is_stale
@@ -67,18 +66,6 @@ def test_ocr_reads_scanned_pages_up_to_the_limit():
     pages = [text_page(["typed"]), scanned_page("Signed contract"), scanned_page("Appendix")]
     result = extract(pdf_of(pages), "a.pdf", Options(ocr=True, limits=Limits(ocr_pages=1)))
     assert (words(result), causes(result)) == ("typed Signed contract", ["truncated"])
-
-
-@tesseract
-def test_ocr_reads_a_picture_pasted_into_a_document():
-    parts = {
-        "word/_rels/document.xml.rels": zipped.links(("image", "scan.png")),
-        "word/scan.png": picture("Signed contract"),
-    }
-    data = zipped.docx_of("", parts=parts)
-    assert members(extract(data, "a.docx", OCR)) == {"scan.png": "Signed contract"}
-    without = extract(data, "a.docx")
-    assert (without.members, without.warnings, is_stale(without.recipe, OCR)) == ([], [], True)
 
 
 @tesseract

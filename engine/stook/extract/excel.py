@@ -4,7 +4,7 @@ import re
 import struct
 from collections.abc import Iterator
 
-from stook.extract import drawings, oxide
+from stook.extract import drawings, oxide, pictures
 from stook.extract.content import Content
 from stook.extract.decoding import code_page
 from stook.extract.fields import moniker_targets
@@ -16,7 +16,8 @@ from stook.extract.summary import read_properties
 _HEADER, _FOOTER, _CONTINUE, _CODE_PAGE, _OBJECT = 0x14, 0x15, 0x3C, 0x42, 0x5D
 _DRAWING, _TEXT_OBJECT, _BEGIN, _END = 0xEC, 0x1B6, 0x809, 0x0A
 _WANTED = frozenset((_HEADER, _FOOTER, _CONTINUE, _CODE_PAGE, _OBJECT, _DRAWING, _TEXT_OBJECT))
-_WANTED |= {_BEGIN, _END}
+_PICTURES = 0xEB
+_WANTED |= {_BEGIN, _END, _PICTURES}
 _COMMENT = b"\x19\0"
 _RECORD = struct.Struct("<HH")
 _STYLE_CODE = re.compile(r'&(?:(&)|"[^"]*"|\d+|K[0-9A-Fa-f+-]{6}|[BIUESXYOH])')
@@ -28,7 +29,8 @@ def read(content: Content, out: Reading) -> None:
     read_properties(root, out)
     oxide.write_text(content.data, "xls", out)
     with out.part("its headers and text boxes"):
-        out.write("\n".join(_floating_text(root.read("workbook") or root.read("book"), out)))
+        for text in _floating_text(root.read("workbook") or root.read("book"), out):
+            out.write(text)
     if links := out.links():
         links.targets += moniker_targets(root.read("workbook"))
     for storage in root.storages("mbd"):
@@ -44,11 +46,15 @@ def _floating_text(book: bytes, out: Reading) -> Iterator[str]:
     unicode = book[4:6] == b"\0\x06"  # Excel 97 and later
     codec = "cp1252"
     margins: dict[str, None] = {}
-    drawing = []
+    drawing, stored = [], []
+    continued = 0
     unfinished = 0
     box, owed, comment = "", 0, False
     for kind, body in _records(book):
-        if kind in (_BEGIN, _END):
+        continued = continued if kind == _CONTINUE else kind
+        if continued == _PICTURES:
+            stored.append(body)
+        elif kind in (_BEGIN, _END):
             unfinished += 1 if kind == _BEGIN else -1
         elif kind == _CONTINUE:
             if owed > 0:
@@ -74,14 +80,18 @@ def _floating_text(book: bytes, out: Reading) -> Iterator[str]:
         out.warn("damaged", "a sheet breaks off, so some of it is lost", "restore it")
     yield from margins
     yield drawings.labels(b"".join(drawing))
+    pictures.read_stored(b"".join(stored), out)
 
 
 def _records(book: bytes) -> Iterator[tuple[int, bytes]]:
     at, end, unpack = 0, len(book) - 4, _RECORD.unpack_from
+    wanted = False  # a continuation goes with the record before it
     while at <= end:
         kind, size = unpack(book, at)
         at += 4 + size
-        if kind in _WANTED:
+        if kind != _CONTINUE:
+            wanted = kind in _WANTED
+        if wanted:
             yield kind, book[at - size : at]
 
 

@@ -71,6 +71,18 @@ def attribute(element: Element, name: str) -> str:
     return ""
 
 
+def inheriting(stated: dict[str, bool], parents: dict[str, str]) -> set[str]:
+    """The styles for which a setting is on, by their own statement or their nearest ancestor's."""
+    children: dict[str, list[str]] = {}
+    for name, parent in parents.items():
+        if name not in stated:
+            children.setdefault(parent, []).append(name)
+    found = [name for name, on in stated.items() if on]
+    for name in found:
+        found += children.pop(name, ())
+    return set(found) - {""}
+
+
 def all_text(element: Element) -> str:
     return etree.tostring(element, method="text", encoding="unicode", with_tail=False)
 

@@ -1,10 +1,11 @@
 """OpenDocument text, spreadsheets, presentations and drawings, zipped or flat."""
 
+import base64
 import contextlib
 
 from lxml import etree
 
-from stook.extract import markup
+from stook.extract import markup, pictures
 from stook.extract.content import Content
 from stook.extract.markup import Element, attribute, local_name
 from stook.extract.model import Unreadable
@@ -46,26 +47,66 @@ def read(content: Content, out: Reading) -> None:
             _read_properties(package.xml("meta.xml"), out)
     # A large sheet is mostly markup, so each row is reduced to its text while it is parsed.
     body = package.xml("content.xml", ("{*}table-row", _fold_row) if out.format == "ods" else None)
-    masters = _write_body(body, out)
+    styles = etree.Element("styles")
     if "styles.xml" in package:
         with out.part("its headers and footers"):
-            _write_masters(package.xml("styles.xml"), masters, out)
+            styles = package.xml("styles.xml")
+    unseen = _pictures(body)
+    _drop_hidden(body, styles)
+    masters = _write_body(body, out)
+    _write_masters(styles, masters, out)
+    unseen -= _pictures(body) | _pictures(styles)
     for name in package.names():
         with out.part(f"its part {name}"):
             if name.endswith("/content.xml"):
                 _write_body(package.xml(name), out)
             elif name.startswith("Object ") and "/" not in name:
                 package.attach(name)
-            elif name.startswith("Pictures/"):
-                package.attach_picture(name)
+            elif name.startswith("Pictures/") and name not in unseen:
+                package.read_picture(name)
 
 
 def read_flat(content: Content, out: Reading) -> None:
     root = markup.parse([content.data])
     for meta in root.findall("{*}meta"):
         _read_properties(meta, out)
+    _drop_hidden(root, root)
+    etree.strip_elements(root, "{*}tracked-changes", with_tail=False)
+    inline = [data.text or "" for data in root.iterfind(".//{*}image/{*}binary-data")]
     masters = {name for body in root.findall("{*}body") for name in _write_body(body, out)}
     _write_masters(root, masters, out)
+    for picture in inline:
+        with out.part("a picture"):
+            pictures.read(base64.b64decode(picture), "png", out)
+
+
+def _pictures(root: Element) -> set[str]:
+    return {attribute(image, "href") for image in root.iter("{*}image")}
+
+
+def _drop_hidden(root: Element, styles: Element) -> None:
+    """Text is hidden by its style, which is in its own part or among the shared `styles`."""
+    shared = styles.iterfind("{*}styles/{*}style/{*}text-properties")
+    own = root.iterfind("{*}automatic-styles/{*}style/{*}text-properties")
+    hides = {
+        attribute(style, "name"): display == "none"
+        for text in (*shared, *own)
+        if (display := attribute(text, "display"))
+        for style in text.iterancestors("{*}style")
+    }
+    if not any(hides.values()):
+        return
+    every = (*styles.iterfind("{*}styles/{*}style"), *root.iterfind("{*}automatic-styles/{*}style"))
+    parents = {attribute(style, "name"): attribute(style, "parent-style-name") for style in every}
+    hiding = markup.inheriting(hides, parents)
+    for element in list(root.iter("{*}span", "{*}p", "{*}h")):
+        if attribute(element, "style-name") in hiding:
+            spans = element.iterdescendants("{*}span")
+            shown = [span for span in spans if hides.get(attribute(span, "style-name")) is False]
+            element.clear(keep_tail=True)
+            for span in shown:
+                span.tail = " "
+                element.append(span)
 
 
 def _target(link: Element) -> str:

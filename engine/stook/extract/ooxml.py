@@ -4,7 +4,7 @@ import io
 import posixpath
 import re
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from typing import NamedTuple
 
 from lxml import etree
@@ -51,6 +51,7 @@ _LABELS = {
 }
 _WANTED = tuple(f"{{*}}{name}" for name in (*_WORDS, *_MARKS, *_BREAKS, *_LABELS, "ddList"))
 _RARE = (*_ASIDES, "{*}vanish", "{*}fld")
+_VANISH = re.compile(rb"vanish[\s/>]")
 _ESCAPE = re.compile(r"_x(000[9AD])_")
 
 
@@ -78,13 +79,14 @@ def read(content: Content, out: Reading) -> None:
 def read_flat(content: Content, out: Reading) -> None:
     """Word's two single-file XML formats."""
     root = markup.parse([content.data])
+    hiding = _hiding_styles(root)
     for group in root.iter("{*}DocumentProperties", "{*}coreProperties"):
         _read_properties(group, out)
     for part in root.iter(
         "{*}body", "{*}footnotes", "{*}endnotes", "{*}comments", "{*}hdr", "{*}ftr"
     ):
         if next(part.iterancestors("{*}body"), None) is None:
-            out.write(_text(part))
+            out.write(_text(part, hiding))
 
 
 class _Walk:
@@ -94,18 +96,24 @@ class _Walk:
         self._package = package
         self._out = out
         self._seen: set[str] = set()
+        self._hiding: Set[str] = frozenset()
 
     def start(self, main: str) -> None:
         package, out = self._package, self._out
         self._seen.add(main)
         links = _links(package, main)
+        for link in links:
+            if link.kind == "styles" and out.format == "docx" and link.part in package:
+                with out.part("its styles"):
+                    if _VANISH.search(styles := package.read(link.part)):
+                        self._hiding = _hiding_styles(markup.parse([styles]))
         with out.part("its main part"):
             if out.format == "xlsx":
                 self._write_cells(main, links)
             elif out.format == "docx":
                 document = package.xml(main)
                 deleted = _referred_to(document.iter("{*}del", "{*}moveFrom"))
-                out.write(_text(document))
+                out.write(_text(document, self._hiding))
                 deleted -= _referred_to([document] if deleted else [])
                 links = [link for link in links if link.id not in deleted]
             else:
@@ -131,7 +139,7 @@ class _Walk:
         if link.kind in ("oleObject", "package"):
             package.attach(link.part)
         elif link.kind == "image":
-            package.attach_picture(link.part)
+            package.read_picture(link.part)
         elif link.kind == "aFChunk":
             out.include(link.part, package.read(link.part))
         elif link.kind == "comments" and link.part.endswith(".bin"):
@@ -141,7 +149,7 @@ class _Walk:
                 root = package.xml(link.part)
                 if link.kind in ("slideLayout", "slideMaster"):
                     _drop_prompts(root)
-                out.write(_text(root))
+                out.write(_text(root, self._hiding))
             self._follow(_links(package, link.part), link.kind)
 
     def _write_cells(self, main: str, links: list[_Link]) -> None:
@@ -232,8 +240,44 @@ def _drop_prompts(root: Element) -> None:
             break
 
 
-def _text(root: Element) -> str:
+def _is_on(switch: Element) -> bool:
+    return attribute(switch, "val") not in ("0", "false", "off")
+
+
+def _setting(owner: Element | None, path: str) -> str:
+    element = None if owner is None else owner.find(path)
+    return "" if element is None else attribute(element, "val")
+
+
+def _hiding_styles(root: Element) -> set[str]:
+    parents, hides = {}, {}
+    for style in root.iter("{*}style"):
+        id = attribute(style, "styleId")
+        parents[id] = _setting(style, "{*}basedOn")
+        if (switch := style.find("{*}rPr/{*}vanish")) is not None:
+            hides[id] = _is_on(switch)
+    return markup.inheriting(hides, parents)
+
+
+def _drop_styled_hidden(root: Element, hiding: Set[str]) -> None:
+    """A run's own setting wins. Two styles that both hide it cancel out."""
+    for paragraph in list(root.iter("{*}p")):
+        hidden = _setting(paragraph, "{*}pPr/{*}pStyle") in hiding
+        for run in list(paragraph.iter("{*}r")):
+            if (
+                hidden != (_setting(run, "{*}rPr/{*}rStyle") in hiding)
+                and run.find("{*}rPr/{*}vanish") is None
+                and next(run.iterancestors("{*}p"), None) is paragraph
+            ):
+                run.clear()
+
+
+def _text(root: Element, hiding: Set[str] = frozenset()) -> str:
     etree.strip_elements(root, *_UNSEEN)
+    if hiding and any(
+        attribute(use, "val") in hiding for use in root.iter("{*}pStyle", "{*}rStyle")
+    ):
+        _drop_styled_hidden(root, hiding)
     for element in list(root.iter(*_RARE)):
         tag = local_name(element)
         if tag == "fld":
@@ -242,7 +286,7 @@ def _text(root: Element) -> str:
         elif tag != "vanish":
             aside = etree.SubElement(root, "p")
             aside.append(element)
-        elif attribute(element, "val") not in ("0", "false", "off"):
+        elif _is_on(element):
             for owner in element.iterancestors("{*}r", "{*}pPr", "{*}sdtPr"):
                 owner.clear()
                 break

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import IO
 from urllib.parse import unquote
 
-from stook.extract import markup
+from stook.extract import markup, pictures
 from stook.extract.content import Content
 from stook.extract.model import Unreadable
 from stook.extract.reading import Reading
@@ -21,7 +21,6 @@ _MIMETYPES = {
     b".presentation": "odp",
     b".impress": "odp",
 }
-SMALLEST_SCAN = 10_000  # bytes: a smaller picture is an icon or a bullet
 
 
 def open_zip(content: Content) -> zipfile.ZipFile:
@@ -109,9 +108,10 @@ class Package:
 
         attach_object(posixpath.basename(name), self.read(name), self._out)
 
-    def attach_picture(self, name: str) -> None:
-        """It may be a scan that was pasted in."""
-        if name in self and self._entries[name.lower()].file_size >= SMALLEST_SCAN:
-            self._out.depends_on("ocr")
-            if self._out.options.ocr:
-                self._out.attach(posixpath.basename(name), lambda: self.open(name), incidental=True)
+    def read_picture(self, name: str) -> None:
+        if name not in self:
+            return
+        if name.lower().endswith(pictures.METAFILE_NAMES):
+            pictures.read(self.read(name), name.rpartition(".")[2], self._out)
+        elif pictures.is_wanted(self._entries[name.lower()].file_size, self._out):
+            self._out.attach(posixpath.basename(name), lambda: self.open(name), incidental=True)

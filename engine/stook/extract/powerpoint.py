@@ -9,7 +9,7 @@ import struct
 import zlib
 from collections.abc import Iterator
 
-from stook.extract import drawings
+from stook.extract import drawings, pictures
 from stook.extract.content import Content
 from stook.extract.model import Unreadable
 from stook.extract.ole import attach_object
@@ -39,6 +39,8 @@ def read(content: Content, out: Reading) -> None:
     if user[12:16] == _ENCRYPTED or "encryptedsummary" in root:
         raise Unreadable.encrypted()
     _Presentation(root.read("powerpoint document"), out).read(user)
+    with out.part("its pictures"):
+        pictures.read_stored(root.read("pictures"), out)
 
 
 class _Presentation:

@@ -143,6 +143,7 @@ class Reading:
         self.problems: list[Problem] = []
         self.format = UNKNOWN.name
         self.size = 0
+        self.has_unread_pictures = False
         self._job = job
         self._path = path
         self._depth = depth
@@ -249,7 +250,9 @@ class Reading:
         except Unreadable as error:
             if error.problem.cause == "truncated":
                 raise
-            self.warn(error.problem.cause, f"{what}: {error.problem.detail}", error.problem.remedy)
+            cause, detail = error.problem.cause, error.problem.detail
+            detail = detail if detail.startswith(what) else f"{what}: {detail}"
+            self.warn(cause, detail, error.problem.remedy)
         except MemoryError:
             raise
         except Exception as error:
@@ -395,6 +398,10 @@ class Reading:
             (load_reader(reader.read) if isinstance(reader.read, str) else reader.read)(
                 content, self
             )
+            if self.has_unread_pictures and not self._texts:
+                from stook.extract.ocr import warn_off
+
+                warn_off("it holds only pictures", self)
 
     @contextmanager
     def _guard(self) -> Iterator[None]:

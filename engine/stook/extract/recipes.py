@@ -15,7 +15,7 @@ from urllib.parse import quote, unquote
 from stook.extract.model import Command, Options
 from stook.extract.registry import installed
 
-VERSION = 1  # of what all readers share
+VERSION = 2  # of what all readers share
 
 
 def step(found: str, extension: str, media_type: str, needs: str, options: Options) -> str:

@@ -6,6 +6,7 @@ import struct
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from stook.extract import pictures
 from stook.extract.content import Content
 from stook.extract.decoding import FONT_CODE_PAGES, code_page
 from stook.extract.fields import field_targets
@@ -49,6 +50,8 @@ _SKIPPED = frozenset(
     b"colortbl stylesheet fldinst nonshppict shprslt listtable listoverridetable revtbl xe tc "
     b"pntxta pntxtb filetbl template".split()
 )
+_PICTURES = {b"pngblip": "png", b"jpegblip": "jpg", b"emfblip": "emf", b"wmetafile": "wmf"}
+_PICTURES |= {b"dibitmap": "dib"}
 _TIME_PARTS = (b"yr", b"mo", b"dy", b"hr", b"min")
 _CODE_PAGES = {b"mac": 10000, b"pc": 437, b"pca": 850}
 _STATE = (
@@ -56,7 +59,7 @@ _STATE = (
 )
 _KNOWN = frozenset(
     (*_SYMBOLS, *_ASIDES, *_CAPTURED, *_QUIET, *_SKIPPED, *_TIME_PARTS, *_CODE_PAGES, *_STATE)
-)
+).union(_PICTURES)
 _WORDS = b"|".join(sorted(word for word in _KNOWN if word.isalpha()))
 # Most of a file is formatting. It is passed over by the pattern, and never reaches the loop.
 _TOKEN = re.compile(
@@ -79,6 +82,8 @@ class _Group:
     deleted: bool = False
     capture: bytes = b""
     time: dict[bytes, int] | None = field(default=None)
+    picture: tuple[str, int] | None = None
+    """Its extension, and where the rest of its group starts."""
 
 
 def read(content: Content, out: Reading) -> None:
@@ -91,13 +96,23 @@ def read_markup(data: bytes, out: Reading) -> None:
     _Parser(data, out).run()
 
 
+def _binary(group: bytes) -> bytes:
+    """The data that ends a group, after its settings: as it is, or in hexadecimal digits."""
+    if raw := re.search(rb"\\bin\d+ ?", group[:4096]):
+        return group[raw.end() :]
+    digits = group[max(group.rfind(b"}") + 1, group.rfind(b"\\")) :]
+    digits = re.sub(rb"\A\\[a-z]+-?\d*", b"", digits, count=1)
+    return bytes.fromhex(digits.translate(None, b" \t\r\n").decode())
+
+
 class _Parser:
     def __init__(self, data: bytes, out: Reading) -> None:
         self._data = data
         self._out = out
-        self._at = 0
+        self._at = self._taken = 0
         self._body: list[str] = []
         self._asides: list[list[str]] = []
+        self._pictures: list[tuple[bytes, str]] = []
         self._group = _Group(self._body)
         self._outer: list[_Group] = []
         self._pending = bytearray()  # decoded together, as a character may take two bytes
@@ -140,6 +155,8 @@ class _Parser:
             self._out.warn("damaged", "it ends in the middle, so some of it may be lost")
         for pieces in (self._body, *self._asides):
             self._out.write("".join(pieces).strip())
+        for picture, extension in dict.fromkeys(self._pictures):
+            pictures.read(picture, extension, self._out)
 
     def _add(self, data: bytes) -> None:
         if self._owed:
@@ -171,6 +188,8 @@ class _Parser:
             group.hidden = number != 0
         elif word in (b"deleted", b"moveFrom"):
             group.deleted = number != 0
+        elif word in _PICTURES:
+            group.picture = _PICTURES[word], self._at
         elif number is not None:
             self._setting(word, number)
         elif word in _SKIPPED:
@@ -179,6 +198,7 @@ class _Parser:
             group.sink = None
         elif word in _ASIDES:
             group.sink = []
+            group.hidden &= word != b"annotation"  # its mark in the text may be hidden
             self._asides.append(group.sink)
         elif word in _CAPTURED:
             # The Unicode twin of a property follows it, and is the one to keep.
@@ -225,6 +245,11 @@ class _Parser:
         group, self._owed = self._group, 0
         if self._outer:
             self._group = self._outer.pop()
+        if group.picture and not group.hidden and not group.deleted:
+            extension, start = group.picture
+            start, self._taken = max(start, self._taken), self._at  # groups may be nested
+            with contextlib.suppress(ValueError):  # digits that are no picture
+                self._pictures.append((_binary(self._data[start : self._at - 1]), extension))
         if group.capture not in _CAPTURED:
             return
         value = "".join(group.sink or ())
@@ -263,10 +288,7 @@ class _Parser:
         if self._group.deleted:
             return
         with self._out.part("an embedded object"):
-            if binary := re.match(rb"\s*\\bin\d+ ?", digits):
-                data = digits[binary.end() :]
-            else:
-                data = bytes.fromhex(re.sub(rb"\{[^{}]*\}|\s+", b"", digits).decode())
+            data = _binary(digits)
             if data[4:8] != b"\2\0\0\0":  # a link
                 return
             at, fields = 8, []

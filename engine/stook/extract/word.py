@@ -10,7 +10,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from stook.extract import drawings
+from stook.extract import drawings, pictures
 from stook.extract.content import Content
 from stook.extract.decoding import FONT_CODE_PAGES, code_page, likeliest
 from stook.extract.fields import field_targets
@@ -53,11 +53,15 @@ def read(content: Content, out: Reading) -> None:
     document = _Document(stream, table, modern, out)
     out.write(document.text(flags))
     with out.part("its pictures"):
-        out.write(drawings.labels(root.read("data")))
+        inline = _without(root.read("data"), document.unseen_objects)
+        out.write(drawings.labels(inline))
         out.write(drawings.labels(table))
+        pictures.read_stored(inline, out)
+        pictures.read_stored(stream, out)
+    unseen = {f"_{number}" for number in document.unseen_objects}
     for pool in root.storages("objectpool"):
         for storage in pool.storages():
-            if storage.name not in document.unseen_objects:
+            if storage.name not in unseen:
                 attach_storage(storage, out)
 
 
@@ -77,7 +81,7 @@ class _Document:
         self._table = table
         self._modern = modern
         self._out = out
-        self.unseen_objects: set[str] = set()
+        self.unseen_objects: set[int] = set()  # an object's number, or a picture's place
 
     def text(self, flags: int) -> str:
         stream, unseen = self._stream, sorted(set(self._unseen_ranges()))
@@ -160,7 +164,7 @@ class _Document:
             at += 2 + size
         hides = values.get(_DELETED) in _ON or values.get(_HIDDEN) in _ON
         if hides and _OBJECT in values:
-            self.unseen_objects.add(f"_{int.from_bytes(values[_OBJECT], 'little')}")
+            self.unseen_objects.add(int.from_bytes(values[_OBJECT], "little"))
         return hides
 
     def _old_codec(self, pieces: list[_Piece]) -> str:
@@ -172,6 +176,16 @@ class _Document:
             at += fonts[at] + 1
         sample = b"".join(self._stream[piece.start : piece.end] for piece in pieces)
         return likeliest(_CONTROL_BYTES.sub(b" ", sample), [*codecs, "cp1252"])
+
+
+def _without(data: bytes, places: set[int]) -> bytes:
+    """The data stream less some pictures. Each starts with its size, and that of its header."""
+    kept, at = [], 0
+    for place in sorted(places):
+        if place >= at and data[place + 4 : place + 6] == b"\x44\0":
+            kept.append(data[at:place])
+            at = place + int.from_bytes(data[place : place + 4], "little")
+    return b"".join([*kept, data[at:]])
 
 
 def _shown(text: str) -> str:
