@@ -197,7 +197,7 @@ def watched(saves: int, scratch: Path) -> str:
         finally:
             watching.terminate()
     return paragraph(
-        f"With `stook crawl --watch`, another process finds a saved file after",
+        "With `stook crawl --watch`, another process finds a saved file after",
         f"{median(delays):.2f} s (the median of {saves}; the slowest took {max(delays):.2f} s).",
     )
 
