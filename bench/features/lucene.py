@@ -13,6 +13,7 @@ from bench.workload.queries import Op
 WARM_UP_SECONDS = 6
 WAYS = {
     "range": ["either", "points", "values"],
+    "sort": ["pruned", "one-pass"],
     "refiners": ["one-pass", "two-pass"],
     "page": ["one-pass", "two-pass"],
 }

@@ -30,7 +30,8 @@ import org.apache.lucene.search.TopScoreDocCollectorManager;
  *
  * <p>A range is looked up in "points", in doc "values", or in "either" as Lucene sees fit. Hits and
  * refiners come from "one-pass" that scores every match, or from a "two-pass" that prunes and then
- * gathers without scores. A way that is "checked" also counts the matches of a filter or a range.
+ * gathers without scores. A sort is "pruned" by the points, or takes "one-pass" over every match. A
+ * way that is "checked" also counts the matches of a filter or a range.
  */
 public final class FeatureSearch extends Search {
   private record Hit(Document stored, String snippet) {}
@@ -82,7 +83,7 @@ public final class FeatureSearch extends Search {
       lastAnswer =
           switch (task.mode()) {
             case "count" -> searcher.count(query);
-            case "sort" -> searcher.search(query, new TopFieldCollectorManager(NEWEST, TOP, TOP));
+            case "sort" -> newest(searcher, query, onePass ? Integer.MAX_VALUE : TOP);
             case "refiners" -> page(List.of(gather(searcher, query, TOP, onePass)));
             case "page" -> page(shown(folded(searcher, query, onePass), stems));
             default -> top(searcher, query, TOP);
@@ -111,6 +112,11 @@ public final class FeatureSearch extends Search {
     return way.contains("either")
         ? new IndexOrDocValuesQuery(points, values)
         : way.contains("points") ? points : values;
+  }
+
+  private static TopDocs newest(IndexSearcher searcher, Query query, int countUpTo)
+      throws IOException {
+    return searcher.search(query, new TopFieldCollectorManager(NEWEST, TOP, countUpTo));
   }
 
   /** The best hits. All the matches are left in `refiners`. */
