@@ -5,7 +5,7 @@ from datetime import datetime
 import pytest
 
 from index.rig import HR, add, page
-from stook import Catalog
+from stook import Catalog, Configuration, Property, UsageError
 
 
 @pytest.fixture
@@ -62,3 +62,10 @@ def test_hidden_documents_do_not_reorder_an_explanation(catalog, word):
     before = add(catalog, page("a", "ant bee")).search("ant bee", explain=True).to_dict()
     add(catalog, page("b", f"{word} " * 50, HR)).compact()
     assert catalog.search("ant bee", explain=True).to_dict() == before
+
+
+@pytest.mark.parametrize("option", ["group", "sort", "refine"])
+def test_a_dropped_property_is_refused_though_nothing_matches(catalog, option):
+    catalog.configure(Configuration(language="en", properties={"dept": Property(drop=True)}))
+    with pytest.raises(UsageError, match="dept"):
+        add(catalog, page("a")).search("absent", limit=0, **{option: "dept"})
