@@ -216,3 +216,41 @@ def test_a_listing_cannot_lead_out_of_its_folder(serve, crawler):
     site = serve({"*": (server := AclServer(ALL))})
     server.acls |= dict.fromkeys(["/deep/b.txt", "file:///a.txt", "/x/%2e%2e/a.txt"], ALL)
     assert crawler(site.url.replace("http", "dav")).added == 1
+
+
+@pytest.mark.parametrize("readers", [None, ("group:staff",)])
+def test_an_unchanged_file_that_is_refused_is_kept_for_nobody(crawler, open_folder, readers):
+    write_files(open_folder / "www", FILES)
+    with apache(open_folder, "") as url:
+        crawler(url, readers=readers)
+        for mode, found in (0, []), (0o644, ["/hr/pay.txt"]), (0, []):
+            (open_folder / "www/hr/pay.txt").chmod(mode)
+            assert crawler.again().deleted == 0
+            assert (crawler.hits("salary"), crawler.hits("heron")) == (found, ["/a.txt"])
+
+
+@pytest.mark.parametrize(
+    ("head", "get", "found"),
+    [
+        (answer(status=403), answer(status=403), []),
+        (answer(status=405), answer(status=403), []),
+        (answer(page("Sign in")), answer(page("Sign in")), []),
+        (answer(status=405), answer("heron", kind="text/plain"), ["/a.txt"]),
+        (answer(status=503), answer(status=503), ["/a.txt"]),
+    ],
+    ids=["refused", "refused without HEAD", "login page", "without HEAD", "busy"],
+)
+def test_readers_lose_a_file_by_a_refusal_alone(serve, crawler, head, get, found):
+    site = serve({"*": (server := AclServer(ALL))})
+    crawler(site.url.replace("http", "dav"), readers=("group:staff",))
+    handlers = {"HEAD": head, "GET": get, "PROPFIND": server}
+    site.routes["/a.txt"] = lambda request: handlers[request.method](request)
+    crawler.again()
+    assert (crawler.paths, crawler.hits("heron")) == (["/a.txt"], found)
+
+
+def test_an_excluded_file_is_never_asked_for(serve, crawler):
+    site = serve({"*": AclServer(ALL)})
+    rules = Rules(exclude_extensions=("txt",))
+    assert crawler(site.url.replace("http", "dav"), readers=(), rules=rules).excluded == 1
+    assert site.paths == ["/"]

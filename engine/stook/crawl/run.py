@@ -57,6 +57,7 @@ class Crawl:
                 never=never,
                 has_readers=settings.readers is not None,
                 prune=lambda folder: self._rules.prune(folder),
+                keeps_out=lambda url, size: self._rules.judge(url, size).keeps_out,
                 web=settings.web,
                 account_for=lambda url: self._rules.judge(url).account,
                 state=state,

@@ -57,6 +57,7 @@ def open_source(
     never: Iterable[Path],
     has_readers: bool,
     prune: Callable[[str], str | None],
+    keeps_out: Callable[[str, int], bool],
     web: WebSettings,
     state: Path,
     account_for: Callable[[str], str | None],
@@ -64,6 +65,7 @@ def open_source(
     """The kind of source that lists `starts`. Nothing is listed or held open yet.
 
     `prune` gives the reason for which a folder is not to be listed, if there is one.
+    `keeps_out` tells whether a file of that address and size is to be left alone.
     """
     kinds = set(map(kind_of, starts))
     if len(kinds) > 1:
@@ -78,6 +80,7 @@ def open_source(
             has_readers=has_readers,
             account_for=account_for,
             prune=prune,
+            keeps_out=keeps_out,
         )
     from stook.sources.local import LocalSource
 

@@ -25,6 +25,8 @@ from stook.sources.web.trouble import SignedOut, Trouble, status_trouble
 MOST_LEVELS = 100
 """A server that follows a link to a folder above makes the tree endless."""
 _AT_ONCE = 8
+_FILES_AT_ONCE = 256
+_DOUBTFUL = b"doubtful"
 _LISTING = Cap(128 << 20, "of a listing")
 _SIGNED_IN = Access.of(allow=[principals.AUTHENTICATED])
 _PAGES = ("html", "htm", "xhtml", "php", "aspx")
@@ -52,6 +54,7 @@ class DavSource:
         has_readers: bool,
         account_for: Callable[[str], str | None],
         prune: Callable[[str], str | None],
+        keeps_out: Callable[[str, int], bool],
     ) -> None:
         urls = [normalise("http" + start[3:]) for start in starts]
         if any("?" in url for url in urls):
@@ -63,6 +66,7 @@ class DavSource:
         self._has_readers = has_readers
         self._account_for = account_for
         self._prune = prune
+        self._keeps_out = keeps_out
         self._acls = AclReader(web.dav_principals)
         self._folders: dict[str, _Place] = {}
         """By address, each with its own gate added. Files are fetched in their light."""
@@ -142,24 +146,46 @@ class DavSource:
     async def _folder(self, place: _Place, files: list[Resource], partial: bool) -> Folder:
         address = _dav(place.url) + "/"
         self._folders[address] = place
-        entries = []
-        for file in sorted(files, key=lambda file: file.path):
-            if not (name := file.path.rpartition("/")[2]).startswith(_LOCK_FILES):
-                stamp = await self._listed_stamp(place._replace(url=f"{place.url}/{name}"), file)
-                entries.append(Entry(name, stamp, file.size))
+        named = sorted(
+            ((file.path.rpartition("/")[2], file) for file in files), key=lambda pair: pair[0]
+        )
+        named = [(name, file) for name, file in named if not name.startswith(_LOCK_FILES)]
+        entries: list[Entry] = []
+        for first in range(0, len(named), _FILES_AT_ONCE):
+            some = named[first : first + _FILES_AT_ONCE]
+            entries += await asyncio.gather(*(self._entry(place, *pair) for pair in some))
         digest = mmh3.mmh3_x64_128_digest(repr(entries).encode())
         return Folder(address, place.above, entries, len(entries), digest, partial=partial)
 
-    async def _listed_stamp(self, place: _Place, file: Resource) -> bytes:
-        """One that no fetch gives, if the file must be looked at again."""
+    async def _entry(self, folder: _Place, name: str, file: Resource) -> Entry:
+        """Its stamp is one that no fetch gives, if the file must be looked at again."""
+        place = folder._replace(url=f"{folder.url}/{name}")
         try:
-            own = self._access(place, file)
-            # All that vouches for such a file is that anyone can fetch it, which listings omit.
-            if not self._has_readers and "acl" not in file.properties:
-                await self._ask(place.url, "HEAD")
+            stamp = _stamp(file, self._access(place, file))
         except Trouble:
-            return b"doubtful"
-        return _stamp(file, own) or b"unknown"
+            return Entry(name, _DOUBTFUL, file.size)
+        # A listing omits whether a file may be fetched, unless its ACL is in the stamp.
+        if (
+            stamp
+            and (self._has_readers or "acl" not in file.properties)
+            and not self._keeps_out(_dav(place.url), file.size)
+            and await self._seems_refused(place.url, file)
+        ):
+            stamp = _DOUBTFUL
+        return Entry(name, stamp or b"unknown", file.size)
+
+    async def _seems_refused(self, url: str, file: Resource) -> bool:
+        """A server that is only busy or silent refuses nothing. One without HEAD may."""
+        try:
+            response = await self._ask(url, "HEAD")
+        except Trouble as trouble:
+            return (
+                trouble.cause is not Cause.UNREACHABLE
+                or isinstance(trouble, SignedOut)
+                or trouble.status in (400, 405, 501)
+            )
+        is_as_listed = response.headers.get("Content-Length") == str(file.size)
+        return response.is_page and not is_as_listed and file_type(url) not in _PAGES
 
     def _access(self, place: _Place, resource: Resource) -> Access:
         url = place.url + "/"
