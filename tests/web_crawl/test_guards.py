@@ -7,7 +7,7 @@ import zlib
 import pytest
 from aiohttp import web
 
-from stook.sources.web import Impact, Network, WebLimits, zones
+from stook.sources.web import Impact, Network, WebLimits, client, zones
 from stook.sources.web.sitemaps import read_sitemap
 from stook.sources.web.trouble import Trouble
 from stook.sources.web.zones import ANYWHERE, Guard, Inward, Zone, zone_of
@@ -179,6 +179,24 @@ def test_a_bad_answer_costs_one_address(serve, crawler, handler, message):
     assert crawler(site.url, limits=limits, network=Network(read_timeout=0.4)).errors == 1
     assert crawler.paths == ["/", "/good"]
     assert message in crawler.fate(f"{site.url}/bad")
+
+
+def test_a_silent_page_is_waited_for_once_while_the_others_go_on(serve, crawler, monkeypatch):
+    monkeypatch.setattr(client, "RETRY_SECONDS", 0.5)
+    all_asked = asyncio.Event()
+
+    async def waits_for_the_last(request):
+        await all_asked.wait()
+        return answer(page("x"))(request)
+
+    def last(request):
+        all_asked.set()
+        return answer(page("z"))(request)
+
+    routes = {"/": page("", "bad", "slow", "a"), "/a": page("y", "b"), "/b": last}
+    site = serve(routes | {"/bad": silent, "/slow": waits_for_the_last})
+    assert crawler(site.url, network=Network(read_timeout=1)).errors == 1
+    assert (crawler.paths, site.paths.count("/bad")) == (["/", "/a", "/b", "/slow"], 1)
 
 
 def test_odd_headers_do_no_harm(serve, crawler):
