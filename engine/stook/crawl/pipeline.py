@@ -177,7 +177,7 @@ class Pipeline:
         """It only leads elsewhere."""
         self.tally.skipped += 1
         if not self._doom(url, reason):
-            self.store.note(url, [Note(url, "skipped", reason, "none is needed")])
+            self.store.note(url, [Note(url, "skipped", reason, "nothing needs doing")])
 
     def gone(self, url: str, reason: str) -> None:
         self.tally.unread += 1

@@ -28,7 +28,7 @@ LOCK_FILES = ("~$", ".~lock.")
 """What Microsoft Office and LibreOffice put before the name of a document that is open."""
 
 _SCHEME = "file://"
-_NO_REMEDY = "none is needed"
+_NO_REMEDY = "nothing needs doing"
 _MOST_LINKS = 41
 _STAMP = struct.Struct("<QddQIII")
 # A link, a socket or a device in the place of a file or folder counts as its absence.
