@@ -131,3 +131,26 @@ def test_the_brake_holds_a_site_that_seems_empty(serve, crawler):
     site.routes = {"/": page("It works!")}
     assert crawler.again().held == 20
     assert crawler.again(confirm_deletions=True).deleted == 20
+
+
+def test_pages_that_are_unlinked_and_refused_are_held_for_nobody(serve, crawler):
+    paths = [f"/p{number}" for number in range(20)]
+    routes = {"/": page("", *paths), **dict.fromkeys(paths, page("heron"))}
+    site = serve(routes)
+    crawler(site.url)
+    site.routes |= {"/": page("Staff only"), **dict.fromkeys(paths[2:], answer(status=403))}
+    site.routes["/p1"] = answer(status=503)
+    for _ in range(2):
+        assert crawler.again().held == 20
+        assert (len(crawler.paths), crawler.hits("heron")) == (21, ["/p0", "/p1"])
+    site.routes = routes
+    crawler.again()
+    assert len(crawler.hits("heron")) == 20
+
+
+def test_what_a_setting_excludes_is_not_held_though_nothing_links_to_it(serve, crawler):
+    chain = {f"/list?n={number}": page("x", f"?n={number + 1}") for number in range(20)}
+    site = serve({"/": page("", "list?n=0"), **chain})
+    assert crawler(site.url).added == 21
+    tally = crawler(site.url, query_strings=False)
+    assert (tally.deleted, tally.held, crawler.paths) == (20, 0, ["/"])

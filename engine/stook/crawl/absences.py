@@ -123,8 +123,8 @@ class Absences:
         earlier = ledger.holds(source)
         held = self._braked(gone, earlier)
         for url, row, reason in gone:
-            if url in held:
-                self._hold(url, row)
+            if url in held:  # it may have lost its readers since it was missed
+                self._hold(url, self._store.row(url) or row)
             else:
                 self.delete(url, reason)
         if held:
@@ -143,6 +143,9 @@ class Absences:
         sound = () if self._holds else self._starts.intersection(self._reach)
         replaced = in_scope and (lambda url: in_scope(url) or url.removesuffix("/") in sound)
         self._store.note(WHOLE_CRAWL, self._notes, replaced)
+
+    def would_hold(self, gone: list[Gone]) -> set[str]:
+        return self._braked(gone, self._store.ledger.holds(self._store.source))
 
     def _braked(self, gone: list[Gone], earlier: set[str]) -> set[str]:
         """What is held stays held, however the source grows. A file that moved is not missing."""

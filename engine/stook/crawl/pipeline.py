@@ -200,8 +200,13 @@ class Pipeline:
         """Not an outcome. The log has it until the next crawl."""
         self.absences.problem(Note(url, "warning", message, remedy or CHANGE_SETTINGS))
 
-    def unlinked(self, met: Callable[[str], bool], complete: bool) -> None:
-        """See to the pages that the walk has not `met`. Only a `complete` one deletes them."""
+    def unlinked(
+        self, met: Callable[[str], bool], barred: Callable[[str], str | None], complete: bool
+    ) -> None:
+        """See to the pages that the walk has not `met`. Only a `complete` one deletes them.
+
+        `barred` gives the reason for which a setting keeps a page out, however it is linked.
+        """
         self.follows_links = True
         self.reporter.listing = False
         store = self.store
@@ -211,6 +216,8 @@ class Pipeline:
                     continue
                 if (verdict := self.rules.judge(url)).keeps_out:
                     self.absences.delete(url, verdict.reason)
+                elif reason := barred(url):
+                    self.absences.delete(url, reason)
                 elif owner := self.ownership.territory.nearer(url):
                     self.absences.delete(url, _owned_by(url, owner).message)
                 elif complete:
@@ -220,6 +227,19 @@ class Pipeline:
         for url in self._journal.noted_pages(store.source) if complete else ():
             if not met(url) and not self.has(url) and not store.is_noted(url):
                 store.note(url, [])
+
+    def held_unlinked(self) -> list[str]:
+        """The unlinked pages that the brake is about to hold."""
+        pages = [each.url for each in self.missing if is_linked(each.url)]
+        if not pages or self.preview:
+            return []
+        held = self.absences.would_hold(self.missing + self.leaving())
+        return [url for url in pages if url in held]
+
+    def close_unlinked(self, url: str) -> None:
+        """Its server refuses it, so nobody finds it while it is held."""
+        if row := self._own(url):
+            self.keep(url, row, None)
 
     def leaving(self) -> list[Gone]:
         """The documents of `gone` and `passed` pages, also from before the crawl was resumed."""

@@ -37,6 +37,7 @@ _SIGNED_IN = Access.of(allow=[principals.AUTHENTICATED])
 _TIMED_ETAG = re.compile(r'(?:W/)?"[0-9a-f]{1,12}-[0-9a-f]{1,16}"')
 _ATTACHMENT = re.compile(r"""filename\*?\s*=\s*(?:[\w-]+'\w*')?"?([^";]+)""", re.I)
 _MOST_LOGINS = 2
+_STATUS_ONLY = Cap(1, "", cuts=True)
 
 
 class Disallowed(Trouble):
@@ -106,6 +107,28 @@ class Fetcher:
                     login.has_helped()
                 return journey, None
 
+    async def is_refused(self, url: str, led_from: Zone) -> bool:
+        """Reads nothing, and asks only for what the crawl may fetch."""
+        if self._scope.refusal(url, self._scope.rules.judge(url), self._scope.follows_files):
+            return False
+        try:
+            account = await self._admit(url, led_from)
+            response = await self._client.request(
+                url, account=account, led_from=led_from, cap=_STATUS_ONLY
+            )
+        except Trouble as trouble:
+            return trouble.is_refusal
+        return status_trouble(response.status).is_refusal
+
+    async def _admit(self, url: str, led_from: Zone) -> str | None:
+        """The account that a rule gives it. Raises Trouble if it may not be asked for."""
+        account = self.rule_account(url)
+        if self._token:
+            robots = await self.sites.robots(url, account, led_from)
+            if line := robots.refusal(url[url.index("/", 8) :]):
+                raise Disallowed(line)
+        return account
+
     async def _travel(self, task: Task, journey: Journey) -> None:
         visited = [task.url]
         while response := await self._read(journey):
@@ -145,11 +168,7 @@ class Fetcher:
     async def _read(self, journey: Journey) -> Response | None:
         """Returns a redirect; otherwise `journey` has its page."""
         url, pipeline, led_from = journey.url, self._pipeline, Zone(journey.way.zone)
-        rule_account = self.rule_account(url)
-        if self._token:
-            robots = await self.sites.robots(url, rule_account, led_from)
-            if line := robots.refusal(url[url.index("/", 8) :]):
-                raise Disallowed(line)
+        rule_account = await self._admit(url, led_from)
         reading = f"{self._reading}{self._client.account_for(url, rule_account)}"
         old = self._frontier.page(url)
         if old and not (old.reading == reading and old.content == (pipeline.stamp(url) or b"")):

@@ -26,6 +26,7 @@ from stook.sources.web.zones import ANYWHERE, Zone
 
 MOST_AT_ONCE = 128
 """Addresses between their request and their outcome."""
+_CHECKS_AT_ONCE = 16
 _BACKLOG = 4
 """Times the requests that a host may have at once. The others are being extracted, or wait."""
 
@@ -80,7 +81,8 @@ class Walk:
                 await self._check_unmet()
             await self._settle_waiting()
             complete = not frontier.fact("incomplete")
-            pipeline.unlinked(lambda url: frontier.find(url) is not None, complete)
+            pipeline.unlinked(lambda url: frontier.find(url) is not None, self._barred, complete)
+            await self._check_held()
             for url in frontier.unmet_pages():
                 if not (pipeline.has(url) or url.startswith(SITEMAP_KEY)):
                     frontier.remember(url, None)
@@ -148,11 +150,31 @@ class Walk:
                 self._offer_known(url)
         await self._drain()
 
+    def _barred(self, url: str) -> str | None:
+        """Not by the reach, which shifts with a start address's redirect, and so is braked."""
+        refusal = self._scope.refusal(url, self._scope.rules.judge(url), exempt=True)
+        return refusal.reason if refusal else None
+
+    async def _check_held(self) -> None:
+        """A site that closes its pages often takes away the links to them too."""
+        urls = iter(self._pipeline.held_unlinked())
+
+        async def check() -> None:
+            for url in urls:
+                if await self._fetcher.is_refused(url, self._known_zone(url)):
+                    self._pipeline.close_unlinked(url)
+
+        await asyncio.gather(*(check() for _ in range(_CHECKS_AT_ONCE)))
+
     def _offer_known(self, url: str) -> None:
         """An address that no page led to in this crawl."""
+        self._intake.offer([url], Way(self._web.page_hops or 0, 0, self._known_zone(url)), None)
+
+    def _known_zone(self, url: str) -> Zone:
+        if site_of(url) in self._scope.sites:
+            return ANYWHERE
         page = self._frontier.page(url)
-        zone = ANYWHERE if site_of(url) in self._scope.sites else page.zone if page else Zone.PUBLIC
-        self._intake.offer([url], Way(self._web.page_hops or 0, 0, zone), None)
+        return Zone(page.zone) if page else Zone.PUBLIC
 
     async def _settle_waiting(self) -> None:
         while self._outcomes.settle_copies():
