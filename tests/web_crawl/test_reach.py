@@ -160,6 +160,14 @@ def test_a_notification_fetches_one_page(serve, crawler):
     assert (crawler.paths, crawler.hits("new")) == (["/", "/a"], ["/a"])
 
 
+def test_a_preview_calls_only_changed_pages_updated(serve, crawler):
+    site = serve({"/": page("", "a", "b"), "/a": page("a"), "/b": page("b")})
+    crawler(site.url)
+    site.routes["/b"] = page("new")
+    changes = preview(crawler.catalog, crawler.settings, crawler.state)
+    assert (changes.updated, changes.tally.unchanged) == ([f"{site.url}/b"], 2)
+
+
 def test_a_preview_changes_nothing(serve, crawler):
     site = serve({"/": page("", "a"), "/a": page("a"), "/b": page("b")})
     crawler(site.url)

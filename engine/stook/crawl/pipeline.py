@@ -149,7 +149,9 @@ class Pipeline:
             own=item.own,
             due=False,
         )
-        if result.extraction:
+        # A preview remembers no links, so it extracts even the pages that are as they were.
+        is_same = self.preview and content is not None and content == old.content and not old.due
+        if result.extraction and not is_same:
             self.indexer.record(item, row, result.extraction, result)
         else:
             self.regrant(item.url, old, row)
