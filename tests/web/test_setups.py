@@ -11,7 +11,7 @@ import stook
 from stook.configuration import Property
 from stook_server.home import Home
 from stook_server.serving.service import Service
-from stook_server.web import create_app
+from stook_server.web.app import App
 from web.rig import html, link, texts
 
 Visit = Callable[[httpx.AsyncClient], Awaitable[None]]
@@ -20,7 +20,7 @@ Visit = Callable[[httpx.AsyncClient], Awaitable[None]]
 def as_owner(home: Home, address: str, visit: Visit) -> None:
     async def run() -> None:
         service = Service(home)
-        transport = httpx.ASGITransport(create_app(service))
+        transport = httpx.ASGITransport(App(service))
         async with httpx.AsyncClient(transport=transport, base_url=address) as client:
             await client.get(f"/signin/owner?code={service.accounts.sessions.new_owner_code()}")
             await visit(client)

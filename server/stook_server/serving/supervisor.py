@@ -7,7 +7,6 @@ import resource
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
-from importlib import import_module
 from typing import Any
 
 import msgspec
@@ -91,7 +90,6 @@ class _Supervisor:
         self._settings = home.settings()
 
     def run(self, announce: Callable[[], None]) -> None:
-        import_module("stook_server.web.app")  # once, here, so that the workers share its memory
         gc.freeze()
         workers = [
             Child(f"worker {row + 1}", partial(self._work, row), partial(self._metrics.vacate, row))

@@ -10,13 +10,13 @@ from functools import partial
 
 import uvloop
 
-from stook_server import web
 from stook_server.rpc.connection import RpcConnection
 from stook_server.serving.door import Door, Listener
 from stook_server.serving.http import Http
 from stook_server.serving.service import Service
 from stook_server.serving.sockets import Sockets
 from stook_server.serving.tls import Certificate
+from stook_server.web.app import App
 
 PATROL_SECONDS = 0.25
 GRACE_SECONDS = 5
@@ -45,7 +45,7 @@ async def _serve(
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
     loop.add_signal_handler(signal.SIGTERM, stop.set)
     loop.add_reader(lifeline, stop.set)
-    http, rpc = Http(service, web.create_app(service)), partial(RpcConnection, service)
+    http, rpc = Http(service, App(service)), partial(RpcConnection, service)
     listeners = [
         Listener(sockets.http, "http", http, certificate),
         Listener(sockets.rpc, "msgpack", rpc, certificate),

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from stook.errors import UsageError
 from stook_server.settings.kinds import Count, Seconds, Size, Switch, must_be
-from stook_server.web.settings import PageTable
+from stook_server.settings.page import PageTable
 
 MOST_WORKERS = 256
 

@@ -13,8 +13,8 @@ from starlette.responses import FileResponse, Response
 from starlette.staticfiles import StaticFiles
 
 from stook_server.home import Home
+from stook_server.settings.page import PageTable
 from stook_server.web.exchange import NotFoundError
-from stook_server.web.settings import PageTable
 
 SITE_STYLESHEET = "site.css"
 

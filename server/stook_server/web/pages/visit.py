@@ -14,6 +14,7 @@ from stook.errors import UsageError
 from stook.wire.errors import ForbiddenError
 from stook_server.identity import Caller
 from stook_server.serving.service import Service
+from stook_server.settings.page import LANGUAGES
 from stook_server.web.exchange import (
     SESSION_COOKIE,
     caller_of,
@@ -29,7 +30,6 @@ from stook_server.web.pages.wording import (
     wished_languages,
     zone_named,
 )
-from stook_server.web.settings import LANGUAGES
 
 THEMES = ("auto", "light", "dark")
 MOST_FIELDS = 200
