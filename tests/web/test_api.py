@@ -121,6 +121,22 @@ def test_documents_are_added_closed_and_deleted(site: Site, bob: httpx.Client) -
     eventually(lambda: not found(site.client("alice")))
 
 
+@pytest.mark.parametrize("path", ["", "/access", "/delete"])
+@pytest.mark.parametrize("name", ["notes.txt", "old.zip#inner/otter.txt"])
+def test_a_push_does_not_tell_which_files_were_crawled(site: Site, path: str, name: str) -> None:
+    def refusal(url: str) -> str:
+        documents = [{"url": url, "allow": ["anyone"]}]
+        body = {"urls": [url]} if path == "/delete" else {"documents": documents}
+        answer = pusher.post(f"/api/documents{path}", json=body)
+        assert answer.status_code == 400
+        return answer.text.replace(url, "URL")
+
+    crawled = f"{site.files.as_uri()}/{name}"
+    assert site.home.open_catalog("main").listing(crawled)
+    with site.client(token=site.token("push")) as pusher:
+        assert refusal(crawled) == refusal(crawled + "2")
+
+
 def test_a_notified_file_is_crawled_again(site: Site, bob: httpx.Client) -> None:
     urls = [site.write("new.txt", "wombat").as_uri(), "https://elsewhere.example/"]
     answer = site.client(token=site.token("push")).post("/api/notify", json={"urls": urls})

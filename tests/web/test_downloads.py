@@ -5,6 +5,7 @@ from pathlib import Path
 import httpx
 import pytest
 
+import stook
 from web.rig import Site, eventually, html, link
 
 
@@ -84,10 +85,10 @@ def test_a_closed_document_looks_like_an_absent_one(bob: httpx.Client, path: str
     assert closed.text.replace("dismissals.xlsx", "nil") == absent.text
 
 
-def test_a_pushed_address_opens_no_file(site: Site, bob: httpx.Client) -> None:
+def test_an_imported_address_opens_no_file(site: Site, bob: httpx.Client) -> None:
     url = site.write("uncrawled.txt", "payroll").as_uri()
-    document = {"url": url, "title": "ibex", "allow": ["anyone"]}
-    site.client(token=site.token("push")).post("/api/documents", json={"documents": [document]})
+    with site.home.open_catalog("main").writer() as writer:
+        writer.add(stook.Document(url, "ibex"))
     eventually(lambda: bob.get("/preview", params={"url": url}).is_success)
     assert bob.get("/download", params={"url": url}).status_code == 404
     assert "/download" not in bob.get("/search?q=ibex").text

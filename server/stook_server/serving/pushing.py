@@ -1,7 +1,7 @@
 """Changes that programs send. Each request is one commit: all of it, or nothing."""
 
 import ctypes
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 
@@ -13,7 +13,9 @@ from stook_server.identity import Caller
 from stook_server.importing.dates import parse_time
 from stook_server.names import DEFAULT_CATALOG
 from stook_server.operations.catalogs import writing_to
+from stook_server.operations.coverage import Coverage, addresses_for
 from stook_server.serving.catalogs import no_catalog
+from stook_server.settings import Settings
 
 WRITER_MEMORY = 32 << 20
 
@@ -23,11 +25,12 @@ def add(home: Home, caller: Caller, request: messages.Add) -> dict[str, int]:
         _catalog(home, caller, request.catalog, create=True) as catalog,
         catalog.writer(WRITER_MEMORY, threads=1) as writer,
     ):
+        exists = _existence(home, catalog)
         for number, pushed in enumerate(request.documents):
             with _blaming(f"documents[{number}]"):
-                _exists(catalog, pushed.url)
+                exists(pushed.url)
                 if pushed.container:
-                    _exists(catalog, pushed.container)
+                    exists(pushed.container)
                 writer.add(_document(pushed))
     return {"added": len(request.documents)}
 
@@ -38,9 +41,10 @@ def delete(home: Home, caller: Caller, request: messages.Delete) -> dict[str, in
         _catalog(home, caller, request.catalog) as catalog,
         catalog.writer(WRITER_MEMORY, threads=1) as writer,
     ):
+        exists = _existence(home, catalog)
         for number, url in enumerate(request.urls):
             with _blaming(f"urls[{number}]"):
-                if _exists(catalog, url):
+                if exists(url):
                     deleted.add(url)
                 writer.delete(url)
     return {"deleted": len(deleted)}
@@ -52,9 +56,10 @@ def set_access(home: Home, caller: Caller, request: messages.SetAccess) -> dict[
         _catalog(home, caller, request.catalog) as catalog,
         catalog.writer(WRITER_MEMORY, threads=1) as writer,
     ):
+        exists = _existence(home, catalog)
         for number, document in enumerate(request.documents):
             with _blaming(f"documents[{number}]"):
-                if _exists(catalog, document.url):
+                if exists(document.url):
                     changed.add(document.url)
                 writer.set_access(document.url, _access(document))
     return {"changed": len(changed)}
@@ -66,20 +71,23 @@ def notify(home: Home, caller: Caller, request: messages.Notify) -> dict[str, in
 
     urls = set(request.urls)
     if caller.catalogs is not None:
-        urls = set(_feeding(home, caller.catalogs, urls))
+        urls = set(_covered(home, caller.catalogs, urls))
     return {"queued": len(urls) - len(crawling.notify(home, urls).ignored)}
 
 
-def _feeding(home: Home, catalogs: frozenset[str], urls: set[str]) -> Iterator[str]:
+def _covered(home: Home, catalogs: frozenset[str], urls: set[str]) -> Iterator[str]:
     """Those of `urls` that a source of these catalogs covers."""
-    from stook_server.operations.coverage import addresses_for, coverages
-
     settings = home.settings()
-    own = [source for source in coverages(home, settings) if source.catalog in catalogs]
+    own = _feeding(home, settings, catalogs)
     for url in urls:
         forms = [form.partition("#")[0] for form in addresses_for(settings, url)]
         if any(source.reaches(form) for source in own for form in forms):
             yield url
+
+
+def _feeding(home: Home, settings: Settings, catalogs: Collection[str]) -> list[Coverage]:
+    names = (name for name, table in settings.sources.items() if table.catalog in catalogs)
+    return [Coverage(home, settings, name) for name in names]
 
 
 @contextmanager
@@ -113,15 +121,26 @@ def _blaming(place: str) -> Iterator[None]:
         raise DocumentError(f"{place}: {error}") from None
 
 
-def _exists(catalog: stook.Catalog, url: str) -> bool:
-    """Refuses a document that a source owns."""
-    listing = catalog.listing(url)
-    if listing and listing.source:
-        raise UsageError(
-            f"{url} belongs to the source {listing.source!r}, which alone may change it; "
-            "use notify to have it crawled again"
-        )
-    return listing is not None
+def _existence(home: Home, catalog: stook.Catalog) -> Callable[[str], bool]:
+    """Tells whether a document is there, and refuses an address that a source owns.
+
+    The refusal is the same with or without a crawled document, which the caller may not know of.
+    """
+    sources = _feeding(home, home.settings(), {catalog.name})
+
+    def exists(url: str) -> bool:
+        listing = catalog.listing(url)
+        if listing and not listing.source:
+            return True
+        covering = (source.name for source in sources if source.reaches(url.partition("#")[0]))
+        if owner := next(covering, listing.source if listing else None):
+            raise UsageError(
+                f"{url} belongs to the source {owner!r}, which alone may change it; "
+                "use notify to have it crawled again"
+            )
+        return False
+
+    return exists
 
 
 def _document(pushed: messages.Pushed) -> stook.Document:
