@@ -51,3 +51,8 @@ def test_text_stays_text(site: Site, bob: httpx.Client) -> None:
     assert (entry.title, entry.title_detail.type) == (HOSTILE, "text/plain")
     assert entry.content[0].type == "text/plain"
     assert entry.link.startswith(f"{site.address}/preview?")
+
+
+def test_a_wrong_token_is_refused_and_a_proxys_password_ignored(bob: httpx.Client) -> None:
+    assert bob.get("/search.atom?q=leave", auth=("feed", "stook_revoked")).status_code == 401
+    assert read(bob, "/search.atom?q=leave", auth=("bob", "for the proxy")).entries

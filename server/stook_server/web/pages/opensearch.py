@@ -12,6 +12,7 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from stook.wire import messages
 from stook.wire.errors import UnauthorizedError
 from stook_server.identity import Caller
+from stook_server.identity.tokens import PREFIX
 from stook_server.web.pages import locations
 from stook_server.web.pages.asked import LAST_PAGE, PAGE_SIZE, Asked, link_to, whole_number
 from stook_server.web.pages.visit import Visit
@@ -86,8 +87,10 @@ def _reader(visit: Visit) -> Caller:
     """Most feed readers can send a token only as a password."""
     scheme, _, credentials = visit.request.headers.get("authorization", "").partition(" ")
     if scheme.lower() == "basic":
-        with suppress(ValueError, UnauthorizedError):
-            return visit.service.caller_for_token(b64decode(credentials).decode().partition(":")[2])
+        with suppress(ValueError):
+            password = b64decode(credentials).decode().partition(":")[2].strip()
+            if password.startswith(PREFIX):  # any other is meant for a proxy in front
+                return visit.service.caller_for_token(password)
     return visit.caller
 
 
