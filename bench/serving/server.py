@@ -17,7 +17,7 @@ import stook
 from bench.engines import stook as engine
 from bench.files import BenchError, progress
 from bench.workload import Workload
-from bench.workload.permissions import NO_USER, Folder
+from bench.workload.permissions import NO_USER
 from stook_server.home import Home
 from stook_server.identity import Accounts
 
@@ -59,16 +59,19 @@ def _marks(workload: Workload) -> dict[str, str]:
 
 
 def _build(workload: Workload, path: Path, trimmed: bool) -> None:
-    def access(folder: Folder) -> stook.Access | None:
-        return engine._access(folder) if trimmed else None
-
     catalog = stook.Catalog.create(path, language="none")
     with catalog.writer() as writer:
-        for passage, readers in workload.passages_with(access):
-            writer.add(stook.Document(passage.url, body=passage.body, access=readers))
+        for passage, readers in engine.with_access(workload):
+            access = readers if trimmed else None
+            writer.add(stook.Document(passage.url, body=passage.body, access=access))
     catalog.compact()
     with catalog.writer() as writer:
         writer.commit(marks=_marks(workload))
+
+
+def _groups(workload: Workload, user: str) -> list[str]:
+    held = () if user == NO_USER else engine.viewer_for(workload, user).principals
+    return sorted(name for name in held if name.startswith("group:"))
 
 
 @contextmanager
@@ -76,9 +79,8 @@ def running(home: Home, workload: Workload) -> Iterator[Server]:
     known = Accounts(home).tokens
     for token in known.all():
         known.revoke(token.name)
-    groups = workload.permissions.users
     tokens = {
-        user: known.create(user, who=engine._principals(groups.get(user, ())), catalogs=[name])
+        user: known.create(user, who=_groups(workload, user), catalogs=[name])
         for user, name in CATALOGS.items()
     }
     options = ["--home", home.path, "serve", "--json", "--port", "0", "--rpc-port", "0"]
