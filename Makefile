@@ -13,7 +13,7 @@ build: .venv/built
 	touch $@ .venv/built
 
 .venv/built: .venv/installed setup.py $(KERNELS)
-	test $@ -nt setup.py $(foreach file,$(KERNELS),-a $@ -nt $(file)) || \
+	@test $@ -nt setup.py $(foreach file,$(KERNELS),-a $@ -nt $(file)) || \
 		$(BIN)/python setup.py --quiet build_ext --inplace
 	touch $@
 
@@ -25,7 +25,7 @@ demo: build
 	@$(DEMO) source add '$(STDLIB)' --name python \
 		--set 'exclude_folders=__pycache__,*-packages,test,tests,idle_test,config-*,lib-dynload' \
 		--set exclude_extensions=whl,pickle,exe,gif,ico,png --json >/dev/null
-	@$(DEMO) source add docs --json >/dev/null
+	@$(DEMO) source add docs --set exclude_extensions=png,svg --json >/dev/null
 	$(DEMO) crawl
 	@echo
 	$(DEMO) search --limit 3 temporary directory cleanup

@@ -23,7 +23,7 @@ import click
 
 import stook
 from bench import documents
-from bench.report import _machine, paragraph, table, write_between_markers
+from bench.report import machine, paragraph, table, write_between_markers
 
 BEGIN = "<!-- crawl benchmark: begin (written by `python -m bench.crawl --write`) -->"
 END = "<!-- crawl benchmark: end -->"
@@ -219,7 +219,7 @@ def main(
     sections = [
         paragraph(
             f"Whole processes, from start to exit, with the files in the page cache; the best of "
-            f"{runs}. Measured on {_machine()}."
+            f"{runs}. Measured on {machine()}."
         )
     ]
     with tempfile.TemporaryDirectory(prefix="stook-bench-") as name:

@@ -10,7 +10,7 @@ import click
 
 from bench import documents
 from bench.files import progress
-from bench.report import _machine, paragraph, table, write_between_markers
+from bench.report import machine, paragraph, table, write_between_markers
 from stook.extract import extract
 
 BEGIN = "<!-- extraction benchmark: begin (written by `python -m bench.extraction --write`) -->"
@@ -73,9 +73,7 @@ def main(folder: Path | None, count: int, rounds: int, write: bool) -> None:
     progress("Measuring extraction")
     figures = report(found_in(folder) if folder else generated(count), rounds)
     what = f"the files in `{folder.name}`" if folder else "generated documents"
-    text = (
-        paragraph(f"Extraction alone, of {what}, on one core of {_machine()}.") + f"\n\n{figures}"
-    )
+    text = paragraph(f"Extraction alone, of {what}, on one core of {machine()}.") + f"\n\n{figures}"
     click.echo(text)
     if write:
         write_to_page(PAGE, text)

@@ -134,7 +134,7 @@ def provenance(engines: dict[str, Results], built: list[str]) -> str:
     versions = ", ".join(f"{LABELS[name]} {results.version}" for name, results in engines.items())
     return paragraph(
         f"The build figures of {', '.join(reused)} are from an earlier run." if reused else "",
-        f"Measured on {_machine()}, with {versions}.",
+        f"Measured on {machine()}, with {versions}.",
         "[bench/README.md](../bench/README.md) has the method.",
     )
 
@@ -181,7 +181,7 @@ def write_between_markers(
         file.write(f"{before}{begin}\n\n{text}\n\n{end}{after}".encode())
 
 
-def _machine() -> str:
+def machine() -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
     return (

@@ -20,7 +20,7 @@ from pathlib import Path
 import click
 
 from bench.crawl import PAGE, STOOK, output, timed
-from bench.report import _machine, paragraph, table, write_between_markers
+from bench.report import machine, paragraph, table, write_between_markers
 
 BEGIN = "<!-- web benchmark: begin (written by `python -m bench.web_crawl --write`) -->"
 END = "<!-- web benchmark: end -->"
@@ -118,7 +118,7 @@ def weigh(scratch: Path, addresses: int) -> str:
 def main(runs: int, addresses: int, write: bool) -> None:
     with tempfile.TemporaryDirectory(prefix="stook-web-") as scratch:
         setting = paragraph(
-            f"Debian's {PACKAGE}, served by nginx on loopback, on {_machine()}.",
+            f"Debian's {PACKAGE}, served by nginx on loopback, on {machine()}.",
             "Each time is that of a whole process. Scrapy runs once, with 32 requests at a time,",
             f"and uses one core; stook has its default settings and the fastest of {runs} runs.",
         )

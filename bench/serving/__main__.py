@@ -8,7 +8,7 @@ import click
 import platformdirs
 
 from bench.files import BenchError, progress
-from bench.report import _machine, paragraph
+from bench.report import machine, paragraph
 from bench.serving import contenders, load, opensearch, report, server
 from bench.serving.contenders import COUNTED, SHAPES, Contender, Queries
 from bench.workload import Workload
@@ -99,7 +99,7 @@ def main(
                 f"{connections} connections without pipelining, against OpenSearch",
                 f"{opensearch.VERSION}. The trimmed user is in 200 groups and may read",
                 f"{workload.permissions.share_seen('u200'):.0%} of the passages. Server and load",
-                f"generator share {_machine()}.",
+                f"generator share {machine()}.",
             ),
         ]
     )

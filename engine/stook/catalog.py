@@ -142,7 +142,7 @@ class Catalog(Searchable):
         """The parts of the query that this document fails. It is for the owner: see `listing`."""
         from stook.search.mismatch import unmatched
 
-        tree = self._parse(query, False, dialect, None, None, None)
+        tree = self._parse(query, False, dialect, None, None)
         return unmatched(self._view_for(UNRESTRICTED), query, tree, _address(url))
 
     def compact(self) -> None:

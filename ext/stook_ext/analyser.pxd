@@ -9,6 +9,8 @@ from stook_ext.memory cimport Buffer
 cdef class Analyser:
     cdef readonly object stem
     cdef readonly bint plain
+    cdef bint outdated
+    cdef object stem_again  # for words that come often
     cdef Interner noise
     cdef object resolve
     cdef object rewrite

@@ -13,5 +13,9 @@ class Analyser:
         noise_words: Iterable[str],
         resolve: Callable[[Node, Request], Node],
         rewrite: Callable[[Node], Node] | None,
+        outdated: bool,
     ) -> None:
-        """`resolve` is given each restriction, and `rewrite` the whole tree before that."""
+        """`resolve` is given each restriction, and `rewrite` the whole tree before that.
+
+        `outdated` says that the segments were made with another version of the stemmer.
+        """

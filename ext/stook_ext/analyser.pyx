@@ -6,12 +6,15 @@ from stook_ext.base cimport text_of, u32
 from stook_ext.folding cimport append_form, append_stem_key
 from stook_ext.memory cimport append_text
 
+from functools import lru_cache
+
 cdef size_t MOST_REMEMBERED = 1 << 17  # bytes of stems
 
 
 @cython.final
 cdef class Analyser:
-    def __cinit__(self, stem, noise_words, resolve, rewrite):
+    def __cinit__(self, stem, noise_words, resolve, rewrite, bint outdated):
+        self.outdated, self.stem_again = outdated, stem and lru_cache(1 << 13)(stem)
         self.stem, self.plain, self.resolve, self.rewrite = stem, stem is None, resolve, rewrite
         self.noise, self.forms = Interner(), Interner()
         self.stems, self.stem_ends = Buffer(), Buffer()

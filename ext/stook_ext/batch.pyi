@@ -6,8 +6,8 @@ from stook_ext.memory import Buffer
 
 LARGEST_TEXT: int
 
-def find_record(block: ReadableBuffer, skipped: int) -> int:
-    """Where the record after the first `skipped` starts."""
+def read_record(block: ReadableBuffer, skipped: int) -> tuple[str, bytes, bytes]:
+    """The title, the body and the details of the record after the first `skipped`."""
 
 class Batch:
     labels: Buffer

@@ -21,12 +21,14 @@ cdef struct Numbers:
     u64 label_end
 
 
-def find_record(block, size_t skipped):
-    cdef Text text = borrow(block)
-    cdef const u8* at = text.data
+def read_record(block, size_t skipped):
+    cdef const u8* at = borrow(block).data
     for _ in range(skipped):
         at += <size_t>12 + load32(at) + load32(at + 4) + load32(at + 8)
-    return at - text.data
+    cdef const char* title = <const char*>at + 12
+    cdef const char* body = title + load32(at)
+    cdef const char* details = body + load32(at + 4)
+    return title[:load32(at)].decode(), body[:load32(at + 4)], details[:load32(at + 8)]
 
 
 @cython.final

@@ -27,6 +27,7 @@ class Request:
 class Ranking:
     total: int | None
     _request: Request
+    _refiners: dict[str, list[tuple[Any, int]]] | None
 
     def _ranked(self) -> list[tuple[int, int, float]]:
         """Each hit's part of the view, its document and its score."""
@@ -39,7 +40,7 @@ _Results = TypeVar("_Results", bound=Ranking)
 
 class Engine(Generic[_Results]):
     """A subclass gives `_refresh`, which empties `_views` if there is a newer commit, `_make_view`,
-    and for all but the simplest searches `_parse` and `_elaborate`."""
+    and for all but the simplest searches `_parse`, `_check_zone` and `_elaborate`."""
 
     _views: dict[bytes | None, View]
 

@@ -9,8 +9,9 @@ from stook_ext.bm25 cimport SCORE_UNIT
 from stook_ext.context cimport Context, Hit, now
 from stook_ext.execution cimport Execution
 from stook_ext.kql cimport parse
+from stook_ext.tally cimport Tally
 from stook_ext.terms cimport SegmentReader
-from stook_ext.tree cimport Node
+from stook_ext.tree cimport FILTER, NARROWED, Node, branch
 from stook_ext.view cimport View
 
 from stook_ext.errors import DeadlineError, UsageError
@@ -52,6 +53,7 @@ cdef class Request:
 cdef class Ranking:
     cdef public object total
     cdef public Request _request
+    cdef public dict _refiners
     cdef Hit* found
     cdef size_t count
 
@@ -80,34 +82,50 @@ cdef class Ranking:
     def _unknown_words(self):
         if not self._request.query:
             return None
-        cdef Execution execution = idle.pop() if idle else Execution.__new__(Execution)
+        cdef Execution execution = begin(self._request)
         try:
-            execution.start(self._request.tree, self._request.view, self._request, 0)
             return execution.unknown_words()
         finally:
-            execution.end()
-            idle.append(execution)
+            finish(execution)
+
+
+cdef Execution begin(Request request):
+    cdef Execution execution = idle.pop() if idle else Execution.__new__(Execution)
+    try:
+        execution.start(request.tree, request.view, request, request.deadline)
+    except BaseException:
+        finish(execution)
+        raise
+    return execution
+
+
+cdef int finish(Execution execution) except -1:
+    execution.end()
+    idle.append(execution)
+    return 0
+
+
+cdef int rank(Execution execution, Request request, bint counting, bint by_date,
+              Ranking out) except -1:
+    cdef Context context = execution.context
+    execution.find_best(request.offset + request.limit if request.limit else 0, counting, by_date)
+    if counting:
+        out.total = context.total
+    if context.size > request.offset:
+        out.found = <Hit*>malloc((context.size - request.offset) * sizeof(Hit))
+        if out.found == NULL:
+            raise MemoryError
+        out.count = context.size - request.offset
+        memcpy(out.found, context.hits + request.offset, out.count * sizeof(Hit))
+    return 0
 
 
 cdef int run(Request request, bint counting, bint by_date, Ranking out) except -1:
-    cdef Execution execution = idle.pop() if idle else Execution.__new__(Execution)
-    cdef Context context = execution.context
+    cdef Execution execution = begin(request)
     try:
-        execution.start(request.tree, request.view, request, request.deadline)
-        execution.find_best(request.offset + request.limit if request.limit else 0,
-                            counting, by_date)
-        if counting:
-            out.total = context.total
-        if context.size > request.offset:
-            out.found = <Hit*>malloc((context.size - request.offset) * sizeof(Hit))
-            if out.found == NULL:
-                raise MemoryError
-            out.count = context.size - request.offset
-            memcpy(out.found, context.hits + request.offset, out.count * sizeof(Hit))
+        return rank(execution, request, counting, by_date, out)
     finally:
-        execution.end()
-        idle.append(execution)
-    return 0
+        finish(execution)
 
 
 cdef Py_ssize_t whole_number(value, str name, Py_ssize_t most) except -1:
@@ -128,6 +146,7 @@ cdef class Engine:
     cdef public dict _views
     cdef type results_type
     cdef type viewer_type
+    cdef object last_zone
     cdef u64 commits_seen
     cdef double stale_at
 
@@ -165,11 +184,17 @@ cdef class Engine:
         request.query = query if type(query) is str else "".join(query)
         request.view, request.timezone = Engine._view_for(self, viewer), timezone
         request.deadline = deadline_after(timeout)
-        if filter is None and scope is None and timezone is None and dialect == "kql":
+        if timezone is not None and timezone is not self.last_zone:
+            self._check_zone(timezone)
+            self.last_zone = timezone
+        if scope is not None or dialect != "kql" or (
+                filter is not None and not (type(filter) is str and filter and query.strip())):
+            request.tree = self._parse(request.query, match != "all", dialect, filter, scope)
+        elif filter is None or filter.isspace():
             request.tree = parse(request.query, match != "all")
         else:
-            request.tree = self._parse(request.query, match != "all", dialect, filter, scope,
-                                       timezone)
+            request.tree = branch(
+                NARROWED, [parse(request.query, match != "all"), branch(FILTER, [parse(filter)])])
         return request
 
     def search(self, query, *, viewer=None, limit=10, offset=0, match="all", bint count=True,
@@ -180,10 +205,22 @@ cdef class Engine:
             query, viewer, match, dialect, filter, scope, timezone, timeout)
         cdef Ranking results = self.new_results(request, limit, offset)
         cdef bint by_date = sort is not None and sort in NEWEST_FIRST
-        if (sort and not by_date) or refine or fold or group is not None or explain:
-            self._elaborate(results, count, sort, refine, fold, group, explain)
-        else:
+        cdef bint elaborate = (sort and not by_date) or fold or group is not None or explain
+        if not elaborate and not refine:
             run(request, count, by_date, results)
+            return results
+        tallies = request.view.notes.tallies(refine, timezone) if refine else ()
+        cdef Execution execution = begin(request)
+        try:
+            total = execution.gather()
+            results.total = total if count else None
+            results._refiners = {name: (<Tally?>tally).top(execution) for name, tally in tallies}
+            if elaborate:
+                self._elaborate(results, execution, total, sort, fold, group, explain)
+            elif total:
+                rank(execution, request, False, by_date, results)
+        finally:
+            finish(execution)
         return results
 
     def _answer(self, Request request not None, limit, offset):

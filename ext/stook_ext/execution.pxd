@@ -1,7 +1,8 @@
 cimport cython
 
-from stook_ext.base cimport u64
+from stook_ext.base cimport u32, u64
 from stook_ext.context cimport Context
+from stook_ext.memory cimport Buffer
 from stook_ext.plan cimport Query
 from stook_ext.planner cimport Planner
 from stook_ext.tree cimport Node
@@ -14,8 +15,11 @@ cdef class Execution:
     cdef Context context
     cdef Query** queries  # for each of the view's analysers
     cdef int entered  # the part that the clauses are prepared for
-    cdef Part* matched  # parts that show just the matches; NULL until they are gathered
-    cdef list listed
+    # The gathered matches of each part in turn, and parts that show just those.
+    cdef Buffer listed
+    cdef size_t* sizes  # NULL until they are gathered
+    cdef size_t* starts
+    cdef Part* matched  # each `visible` is NULL until it is needed
 
     cdef int start(self, Node tree, View view, object request, double deadline) except -1
     cdef int end(self) except -1
@@ -24,4 +28,6 @@ cdef class Execution:
     cdef int enter(self, int part) except -1 nogil
     cdef int search_parts(self) except -1 nogil
     cdef int score_hits(self) except -1 nogil
+    cpdef Py_ssize_t gather(self) except -1
+    cdef const u32* docs_in(self, int part) except NULL
     cdef const u64* matches_in(self, int part) except NULL

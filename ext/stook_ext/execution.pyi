@@ -17,6 +17,8 @@ class Execution:
     def gather(self) -> int:
         """Finds all matches, for `docs` and `pass_over`, and returns how many there are."""
     def docs(self, part: int) -> memoryview: ...
+    def copies(self, part: int, doc: int) -> list[tuple[int, int]]:
+        """The other gathered matches that have this document's text."""
     def pass_over(self, part: int, docs: ReadableBuffer) -> None:
         """Keeps these matches out of what `best` gives from now on."""
     def scores(self, part: int, docs: Iterable[int]) -> list[float]: ...

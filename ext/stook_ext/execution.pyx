@@ -3,21 +3,21 @@
 cimport cython
 
 from stook_ext.analyser cimport Analyser
-from stook_ext.base cimport i32, i64, u16, u32
+from stook_ext.base cimport i32, set_bit, u16
 from stook_ext.bm25 cimport SCORE_UNIT
-from stook_ext.containers cimport bitmap_set, next_docs
+from stook_ext.containers cimport DocSet, next_docs
 from stook_ext.context cimport Hit
 from stook_ext.heap cimport sort_hits
 from stook_ext.layout cimport CHUNK_DOCS
 from stook_ext.lookup cimport look_up_terms
-from stook_ext.match cimport count_matches, gather_matches, prepare
-from stook_ext.memory cimport Buffer, borrow
+from stook_ext.match cimport count_matches, match, prepare
+from stook_ext.memory cimport borrow
 from stook_ext.plan cimport CONSTANT, EXPANSION, PHRASE, TERM, Clause, Term, point_at
 from stook_ext.scoring cimport score_document
 from stook_ext.statistics cimport any_visible, weigh_leaves
 from stook_ext.terms cimport SegmentReader
 from stook_ext.topk cimport rank_segment
-from stook_ext.vector cimport BATCH, CHUNK_WORDS
+from stook_ext.vector cimport CHUNK_WORDS
 
 
 cdef str spelling_of(const Term* term):
@@ -44,6 +44,31 @@ cdef dict describe(const Clause* clause):
     return facts
 
 
+cdef int list_matches(Context context, Buffer out) except -1 nogil:
+    cdef u16 batch[2048 + 64]
+    cdef int chunk, at, cursor, size
+    cdef DocSet docs
+    cdef u32* wide
+    for chunk in range(context.chunks()):
+        context.check_deadline()
+        docs, cursor = context.visible(chunk), 0
+        match(context, context.query.root, chunk, &docs, True)
+        size = next_docs(docs, &cursor, 2048, batch)
+        while size:
+            wide = <u32*>out.extend(4 * size)
+            for at in range(size):
+                wide[at] = chunk * CHUNK_DOCS + batch[at]
+            size = next_docs(docs, &cursor, 2048, batch)
+    return 0
+
+
+cdef bint holds(const u32* docs, size_t size, u32 doc) noexcept:
+    while size > 1:
+        docs += size // 2 if docs[size // 2] <= doc else 0
+        size -= size // 2
+    return docs[0] == doc
+
+
 def largest_first(dict facts):
     return -facts["score"], repr(facts)
 
@@ -51,7 +76,7 @@ def largest_first(dict facts):
 @cython.final
 cdef class Execution:
     def __cinit__(self):
-        self.planner, self.context = Planner(), Context()
+        self.planner, self.context, self.listed = Planner(1 << 19), Context(), Buffer()
         self.context.arena = self.planner.arena
 
     def __init__(self, Node tree not None, View view not None, request, double deadline=0):
@@ -69,11 +94,13 @@ cdef class Execution:
             self.planner.plan(tree, <Analyser>view.analysers[at], request, self.queries[at])
         look_up_terms(self.planner, view)
         self.context.view, self.context.parts, self.context.deadline = view, view.parts, deadline
-        self.entered, self.matched = -1, NULL
+        self.entered, self.sizes = -1, NULL
         return 0
 
     cdef int end(self) except -1:
         self.context.view = None
+        if self.listed.capacity > 1 << 23:
+            self.listed = Buffer()
         return self.planner.reset()
 
     cdef int enter(self, int part) except -1 nogil:
@@ -82,6 +109,10 @@ cdef class Execution:
         self.context.query = self.queries[self.context.parts[part].analyser]
         if self.context.query.root == NULL:
             return False
+        for leaf in self.context.query.leaves[:self.context.query.leaf_count]:
+            if leaf.clause.required and leaf.clause.operation == TERM:
+                if leaf.clause.term.records[part] == NULL:
+                    return False
         if part != self.entered:
             while term != NULL:
                 point_at(term, term.records[part])
@@ -137,49 +168,67 @@ cdef class Execution:
         self.find_best(0, True, False)
         return self.context.total
 
-    def gather(self):
+    cpdef Py_ssize_t gather(self) except -1:
         cdef View view = self.context.view
-        cdef Part* matched = <Part*>self.planner.arena.take(view.count * sizeof(Part))
-        cdef i64 total = 0
-        cdef u64* bits
+        cdef size_t* sizes = <size_t*>self.planner.arena.take(2 * view.count * sizeof(size_t))
         cdef int part
-        self.context.parts = view.parts
+        self.starts = sizes + view.count
+        self.matched = <Part*>self.planner.arena.take(view.count * sizeof(Part))
+        self.context.parts, self.listed.size = view.parts, 0
         with nogil:
             for part in range(view.count):
-                bits = <u64*>self.planner.arena.zeros(
-                    (<SegmentReader>view.parts[part].reader).chunks * 8 * CHUNK_WORDS)
+                self.matched[part] = view.parts[part]
+                self.matched[part].visible, self.matched[part].everything = NULL, False
+                self.starts[part] = self.listed.size // 4
                 if self.enter(part):
-                    total += gather_matches(self.context, self.context.query.root, bits)
-                matched[part] = view.parts[part]
-                matched[part].visible, matched[part].everything = bits, False
-        self.matched, self.listed = matched, [None] * view.count
-        return total
+                    list_matches(self.context, self.listed)
+                sizes[part] = self.listed.size // 4 - self.starts[part]
+        self.sizes = sizes
+        return self.listed.size // 4
+
+    cdef const u32* docs_in(self, int part) except NULL:
+        if self.sizes == NULL or not 0 <= part < self.context.view.count:
+            raise ValueError("the matches of this part have not been gathered")
+        return <const u32*>self.listed.data + self.starts[part]
 
     cdef const u64* matches_in(self, int part) except NULL:
-        if self.matched == NULL or not 0 <= part < self.context.view.count:
-            raise ValueError("the matches of this part have not been gathered")
+        cdef const u32* docs = self.docs_in(part)
+        cdef u64* bits
+        cdef size_t at
+        if self.matched[part].visible == NULL:
+            self.matched[part].visible = bits = <u64*>self.planner.arena.zeros(
+                (<SegmentReader>self.matched[part].reader).chunks * 8 * CHUNK_WORDS)
+            for at in range(self.sizes[part]):
+                set_bit(bits, docs[at])
         return self.matched[part].visible
 
     def docs(self, int part):
-        cdef const u64* bits = self.matches_in(part)
-        if self.listed[part] is not None:
-            return self.listed[part]
-        cdef Buffer out = Buffer()
-        cdef u16 batch[BATCH + 64]
-        cdef int chunk, at, cursor, size
-        cdef u32* wide
-        with nogil:
-            for chunk in range((<SegmentReader>self.matched[part].reader).chunks):
-                cursor, size = 0, 1
-                while size:
-                    size = next_docs(bitmap_set(bits + chunk * CHUNK_WORDS), &cursor, BATCH, batch)
-                    wide = <u32*>out.extend(4 * size)
-                    for at in range(size):
-                        wide[at] = chunk * CHUNK_DOCS + batch[at]
-        self.listed[part] = memoryview(out).cast("I")
-        return self.listed[part]
+        return memoryview((<const char*>self.docs_in(part))[:4 * self.sizes[part]]).cast("I")
+
+    def copies(self, int part, u32 doc):
+        cdef u64 text = (<SegmentReader>self.context.view.parts[part].reader).text_hash(doc)
+        cdef SegmentReader reader
+        cdef list found = []
+        cdef size_t at
+        cdef u32 copy
+        cdef int other
+        for other in range(self.context.view.count if text else 0):
+            self.docs_in(other)
+            if self.sizes[other] == 0:
+                continue
+            reader = <SegmentReader>self.context.view.parts[other].reader
+            at = reader.first_with_text(text)
+            while at < reader.documents and reader.text_hash(reader.by_text(at)) == text:
+                copy = reader.by_text(at)
+                if (other != part or copy != doc) and holds(
+                        self.docs_in(other), self.sizes[other], copy):
+                    found.append((other, copy))
+                at += 1
+        return found
 
     def pass_over(self, int part, docs):
+        for other in range(self.context.view.count):
+            self.matches_in(other)
         cdef u64* bits = <u64*>self.matches_in(part)
         cdef const u32* listed = <const u32*>borrow(docs).data
         cdef size_t at

@@ -4,7 +4,8 @@ cimport cython
 from libc.string cimport memset
 
 from stook_ext.analyser cimport Analyser
-from stook_ext.base cimport Text, same_text, starts_with, u32, u64
+from stook_ext.base cimport Text, load_first, same_text, starts_with, text_of, u8, u32, u64
+from stook_ext.excerpt cimport excerpt
 from stook_ext.folding cimport append_stem_key
 from stook_ext.interner cimport Interner
 from stook_ext.layout cimport ALIAS
@@ -39,6 +40,16 @@ cdef struct Mark:
     u32 leaf
 
 
+cdef inline bint is_plain(Text word) noexcept:
+    """ASCII with no capital after its first letter, so it is not folded or taken apart."""
+    cdef u64 odd = word.data[0] & 0x80, piece
+    cdef size_t at
+    for at in range(1, word.size, 8):
+        piece = load_first(word.data + at, word.size - at)
+        odd |= piece & 0x8080808080808080ULL | piece & ~piece << 1 & 0x4040404040404040ULL
+    return odd == 0
+
+
 @cython.final
 cdef class Highlighter:
     cdef Planner planner
@@ -55,11 +66,15 @@ cdef class Highlighter:
     cdef Buffer words
     cdef Buffer likenesses
     cdef Buffer marks
+    cdef Buffer spans
+    cdef u8 initials[128]  # whether a plain word that starts so may be one of the query's
 
-    def __cinit__(self, Node tree not None, Analyser analyser not None, request):
-        self.planner, self.stem = Planner(), analyser.stem
+    def __cinit__(self, Node tree not None, Analyser analyser not None, request, bint by_initial):
+        self.planner, self.stem = Planner(1 << 12), analyser.stem_again
         self.tokenizer, self.surfaces, self.vocabulary = Tokenizer(), Interner(), Vocabulary()
         self.text, self.words, self.likenesses, self.marks = Buffer(), Buffer(), Buffer(), Buffer()
+        self.spans = Buffer()
+        memset(self.initials, not by_initial, 128)
         self.planner.plan(tree, analyser, request, &self.query)
         cdef const Clause* clause
         cdef const Term* term
@@ -85,6 +100,14 @@ cdef class Highlighter:
             append_stem_key(self.planner.scratch, term.field, term.form, self.stem)
         self.wanted[self.wanted_count] = Wanted(
             term.key, self.planner.keep(self.planner.scratch), prefix, place)
+        cdef Text key
+        cdef int side
+        for side in range(2):
+            key = self.wanted[self.wanted_count].stem_key if side else term.key
+            if key.size > 1 and key.data[1] < 0x80:
+                self.initials[key.data[1]] = True
+            elif key.size == 1:
+                memset(self.initials, True, 128)
         self.wanted_count += 1
         return 0
 
@@ -92,27 +115,50 @@ cdef class Highlighter:
         self.leaf_count += 1
         self.leaf_starts[self.leaf_count] = self.wanted_count
 
-    def passage(self, text, size_t size):
+    def snippet(self, text, size_t size):
+        cdef size_t count = self.read(text)
+        cdef size_t first = self.best_start(size, count), end = min(first + size, count)
+        self.join_marks(first, end)
+        return excerpt(self.tokenizer.text, self.tokenizer.starts[first] if first else 0,
+                       self.tokenizer.ends[end - 1] if end < count else self.text.size,
+                       <const u32*>self.spans.data, self.spans.size // 8)
+
+    def matches(self, text):
+        self.join_marks(0, self.read(text))
+        offsets = memoryview(self.spans).cast("I").tolist()
+        return list(zip(offsets[::2], offsets[1::2]))
+
+    cdef Py_ssize_t read(self, text) except -1:
+        """Finds the marks, and returns the number of words."""
         self.text.size = self.words.size = 0
-        cdef Text whole = borrow(text)
-        self.text.append(whole.data, whole.size)  # for the slack after it
-        whole.data = self.text.data
-        cdef size_t count = self.tokenizer.split(whole, self.stem is None)
-        cdef const u32* starts = self.tokenizer.starts
-        cdef const u32* ends = self.tokenizer.ends
+        self.text.append(borrow(text).data, borrow(text).size)  # for the slack after it
+        cdef size_t at, count = self.tokenizer.split(
+            text_of(self.text.data, self.text.size), self.stem is None)
+        cdef u32* words = <u32*>self.words.zeros(4 * count)  # from 1; 0 is none of the query's
+        cdef Text word
         self.surfaces.clear()
-        self.surfaces.add_words(whole, starts, ends, count, <u32*>self.words.room(4 * count))
+        for at in range(count):
+            word = self.tokenizer.word(at)
+            if not is_plain(word) or self.initials[word.data[0] | 32]:
+                words[at] = self.surfaces.add(word) + 1
         self.liken_surfaces()
         self.find_marks(count)
+        return count
 
-        cdef const Mark* marks = <const Mark*>self.marks.data
-        cdef size_t at, mark_count = self.marks.size // sizeof(Mark)
-        cdef size_t first = self.best_start(size, count), end = min(first + size, count)
-        found = [
-            (starts[marks[at].first], ends[min(<size_t>marks[at].last, end - 1)])
-            for at in range(mark_count) if first <= marks[at].first < end
-        ]
-        return starts[first] if first else 0, ends[end - 1] if end < count else whole.size, found
+    cdef int join_marks(self, size_t first, size_t end) except -1:
+        """Puts the offsets of the marks among these words in `spans`; those that touch as one."""
+        cdef u32* span = NULL
+        cdef u32 start, stop
+        self.spans.size = 0
+        for mark in (<const Mark*>self.marks.data)[:self.marks.size // sizeof(Mark)]:
+            if first <= mark.first < end:
+                start = self.tokenizer.starts[mark.first]
+                stop = self.tokenizer.ends[min(<size_t>mark.last, end - 1)]
+                if span == NULL or start > span[1]:
+                    span = <u32*>self.spans.zeros(8)
+                    span[0] = start
+                span[1] = max(span[1], stop)
+        return 0
 
     cdef u64 words_like(self, Text key) noexcept:
         cdef const Wanted* wanted
@@ -132,7 +178,7 @@ cdef class Highlighter:
         vocabulary.learn(self.surfaces, <u32*>self.likenesses.zeros(4 * surfaces), self.stem)
         self.likenesses.size = 0
         cdef Likeness* like = <Likeness*>self.likenesses.zeros(
-            sizeof(Likeness) * surfaces + 8 * vocabulary.keys.count)
+            sizeof(Likeness) * (surfaces + 1) + 8 * vocabulary.keys.count) + 1
         cdef u64* of_term = <u64*>(like + surfaces)
         for at in range(vocabulary.keys.count):
             of_term[vocabulary.facts_of(at).partner - 1 if vocabulary.facts_of(at).flags & ALIAS

@@ -24,8 +24,7 @@ cdef enum:
 # A record's flags.
 cdef enum:
     POSITIONS = 1
-    IRREGULAR = 2  # a word with a form whose stem is not the stem of the word's own key
-    DERIVED = 8  # made for one query; its positions follow it
+    DERIVED = 2  # made for one query; its positions follow it
     ALIAS = 4  # a stem with one word, whose key follows its own; `documents` is that key's size
 
 # A position block's kind: the size of a position in the low bits, and of a count in the high.

@@ -2,7 +2,7 @@
 
 from stook_ext.analyser cimport Analyser
 from stook_ext.base cimport Text, same_text, text_of
-from stook_ext.layout cimport IRREGULAR, TermRecord
+from stook_ext.layout cimport TermRecord
 from stook_ext.plan cimport Term
 from stook_ext.terms cimport SegmentReader
 from stook_ext.union cimport union_of
@@ -10,7 +10,7 @@ from stook_ext.union cimport union_of
 
 # A word's stem in the language that was last asked for.
 cdef struct Stemmed:
-    void* stemmer
+    void* analyser
     Text key
     bint regular  # it is also the stem of the word without its accents
 
@@ -46,22 +46,21 @@ cdef int look_up_terms(Planner planner, View view) except -1:
 cdef int find_word(Planner planner, SegmentReader reader, const Term* term, Analyser analyser,
                    Stemmed* stemmed, const TermRecord** found) except -1:
     """Writes the one or two records that hold the word's documents, and returns how many."""
-    cdef const TermRecord* word = reader.find(term.key)
-    found[0] = word
     if term.form.data == NULL or analyser.plain:
-        return word != NULL
+        found[0] = reader.find(term.key)
+        return found[0] != NULL
     cdef Text spelling = text_of(term.key.data + 1 + term.field.size,
                                  term.key.size - 1 - term.field.size)
-    if stemmed.stemmer != <void*>analyser.stem:
+    if stemmed.analyser != <void*>analyser:
         analyser.append_stem(planner.scratch, term.field, term.form)
-        stemmed[0] = Stemmed(<void*>analyser.stem, planner.keep(planner.scratch), True)
-        if not same_text(spelling, term.form):
+        stemmed[0] = Stemmed(<void*>analyser, planner.keep(planner.scratch),
+                             not analyser.outdated)
+        if stemmed.regular and not same_text(spelling, term.form):
             analyser.append_stem(planner.scratch, term.field, spelling)
             stemmed.regular = same_text(planner.keep(planner.scratch), stemmed.key)
-    cdef const TermRecord* stem = reader.find(stemmed.key)
-    if stem == NULL or stem == word:
-        return word != NULL
-    # Unless accents change the stem, the stem's postings include the word's.
-    cdef bint included = word == NULL or (stemmed.regular and not word.flags & IRREGULAR)
-    found[not included] = stem
-    return 1 if included else 2
+    found[0] = reader.find(stemmed.key)
+    cdef int count = found[0] != NULL
+    if not stemmed.regular:  # or else the stem's postings include the word's
+        found[count] = reader.find(term.key)
+        count += found[count] != NULL
+    return count

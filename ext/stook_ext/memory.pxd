@@ -33,6 +33,7 @@ cdef class Buffer:
 @cython.final
 cdef class Arena:
     """Allocations that all end together."""
+    cdef size_t block_size
     cdef u8* first
     cdef void* overflow
     cdef u8* next

@@ -11,8 +11,6 @@ from stook_ext.base cimport SLACK, text_of
 cdef extern from "Python.h":
     bint PyUnicode_IS_ASCII(object)
 
-cdef size_t ARENA_BLOCK = 1 << 19
-
 
 @cython.final
 cdef class Buffer:
@@ -50,8 +48,9 @@ cdef class Buffer:
 
 @cython.final
 cdef class Arena:
-    def __cinit__(self):
-        self.first = <u8*>malloc(ARENA_BLOCK + SLACK)
+    def __cinit__(self, size_t block_size):
+        self.block_size = block_size
+        self.first = <u8*>malloc(block_size + SLACK)
         if self.first == NULL:
             raise MemoryError
         self.reset()
@@ -65,7 +64,7 @@ cdef class Arena:
         # Bitmaps start on a cache line.
         cdef size_t unit = 64 if size >= 1024 else 8
         if size + unit > self.left:
-            self.left = max(size + unit, ARENA_BLOCK)
+            self.left = max(size + unit, self.block_size)
             block = <u8*>malloc(sizeof(void*) + self.left + SLACK)
             if block == NULL:
                 self.left = 0
@@ -89,7 +88,7 @@ cdef class Arena:
             block = self.overflow
             self.overflow = (<void**>block)[0]
             free(block)
-        self.next, self.left = self.first, ARENA_BLOCK
+        self.next, self.left = self.first, self.block_size
 
 
 cdef Text borrow(object source) except *:

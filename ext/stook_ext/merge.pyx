@@ -11,7 +11,7 @@ from stook_ext.containers cimport list_docs
 from stook_ext.encoder cimport Encoder
 from stook_ext.interner cimport Interner
 from stook_ext.layout cimport (
-    ALIAS, BLOCK_POSTINGS, CHUNK_DOCS, IRREGULAR, POSITIONS, Container, DirectoryEntry, TermRecord,
+    ALIAS, BLOCK_POSTINGS, CHUNK_DOCS, POSITIONS, Container, DirectoryEntry, TermRecord,
     alias_of, directory_end, directory_of, key_of, open_container, positions_offset,
 )
 from stook_ext.memory cimport Buffer, borrow
@@ -42,7 +42,6 @@ cdef class Merger:
     cdef Source** current  # those that have the term being merged
     cdef int source_count
     cdef readonly Encoder encoder
-    cdef Interner irregular
     cdef Interner vanished
 
     # The container being gathered.
@@ -56,7 +55,7 @@ cdef class Merger:
 
     def __cinit__(self, list readers not None, list new_docs not None, lengths, i64 total_length):
         self.borrowed = (tuple(readers), tuple(new_docs), lengths)
-        self.encoder, self.irregular, self.vanished = Encoder(), Interner(), Interner()
+        self.encoder, self.vanished = Encoder(), Interner()
         self.source_buffer, self.positions = Buffer(), Buffer()
         self.source_count = len(readers)
         self.sources = <Source*>self.source_buffer.zeros(
@@ -133,7 +132,7 @@ cdef class Merger:
             record = self.current[at].record
             if not record.flags & ALIAS or compare_text(alias_of(record), alias_of(first)):
                 return False
-        return self.irregular.find(alias_of(first)) < 0
+        return True
 
     cdef int merge_term(self, int count) except -1 nogil:
         cdef const TermRecord* record = self.current[0].record
@@ -153,8 +152,6 @@ cdef class Merger:
         self.finish_container()
         if not self.encoder.end(key):
             self.vanished.add(key)
-        elif flags & IRREGULAR:
-            self.irregular.add(key)
         return 0
 
     cdef int add_postings(self, const Source* source) except -1 nogil:

@@ -299,8 +299,8 @@ cdef int collect_leaves(Planner self, Clause* clause, bint required) except -1:
 
 @cython.final
 cdef class Planner:
-    def __cinit__(self):
-        self.arena, self.tokenizer, self.resolved = Arena(), Tokenizer(), []
+    def __cinit__(self, size_t memory):
+        self.arena, self.tokenizer, self.resolved = Arena(memory), Tokenizer(), []
         self.text, self.scratch, self.leaves, self.pairs = Buffer(), Buffer(), Buffer(), Buffer()
         self.verdicts = Buffer()
 

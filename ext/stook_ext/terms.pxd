@@ -35,6 +35,8 @@ cdef class SegmentReader:
     cdef Column columns[3]  # modified, size, created
     cdef const LexiconEntry* lexicon
     cdef const u32* lexicon_ends
+    cdef const u64* text_hashes
+    cdef const u32* text_order
     cdef const u8* labels
     cdef const u64* label_ends
     cdef const TieKey* tie_keys
@@ -52,6 +54,16 @@ cdef class SegmentReader:
 
     cdef inline const TermRecord* after(self, const TermRecord* record) except? NULL nogil:
         return self.record_at(<const u8*>record + record.size)
+
+    cdef size_t first_with_text(self, u64 text) except? 0
+
+    cdef inline u64 text_hash(self, u32 doc) except? 0:
+        self.file.verify(self.text_hashes + doc, 8)
+        return self.text_hashes[doc]
+
+    cdef inline u32 by_text(self, size_t place) except? 0:
+        self.file.verify(self.text_order + place, 4)
+        return self.text_order[place]
 
     cdef inline size_t chunk_size(self, int chunk) noexcept nogil:
         return min(<size_t>CHUNK_DOCS, self.documents - <size_t>chunk * CHUNK_DOCS)

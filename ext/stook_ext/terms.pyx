@@ -1,6 +1,7 @@
 """A segment's term dictionary and columns, read in place."""
 
 cimport cython
+from libc.stdint cimport INT64_MIN
 
 from stook_ext.base cimport (
     compare_text, hash_text, load_first, multiply_high, starts_with, swap_bytes, text_of,
@@ -63,6 +64,8 @@ cdef class SegmentReader:
         self.lexicon = <const LexiconEntry*>start_of(file, sections, "lexicon")
         self.lexicon_ends = <const u32*>start_of(file, sections, "lexicon_ends")
         self.lengths = <const u16*>start_of(file, sections, "lengths")
+        self.text_hashes = <const u64*>start_of(file, sections, "text_hashes")
+        self.text_order = <const u32*>start_of(file, sections, "text_order")
         self.labels = start_of(file, sections, "labels")
         self.label_ends = <const u64*>start_of(file, sections, "label_ends")
         self.tie_keys = <const TieKey*>start_of(file, sections, "tie_keys")
@@ -156,6 +159,37 @@ cdef class SegmentReader:
 
     cdef const TermRecord* next_in(self, const TermRecord* record, Text high) except? NULL nogil:
         return if_before(self.after(record), high)
+
+    def number(self, int column, u32 doc):
+        if not 0 <= column < 3 or doc >= self.documents:
+            raise IndexError(column, doc)
+        if self.columns[column].values == NULL:
+            return None
+        cdef const i64* value = self.columns[column].values + doc * self.columns[column].stride
+        self.file.verify(value, 8)
+        return None if value[0] == INT64_MIN else value[0]
+
+    def labelled_as(self, u32 doc):
+        if doc >= self.documents:
+            raise IndexError(doc)
+        cdef Text label = self.label(doc)
+        return (<const char*>label.data)[:label.size].decode()
+
+    cdef size_t first_with_text(self, u64 text) except? 0:
+        """Hashes are spread evenly, so the search starts close by and widens until it holds it."""
+        cdef size_t middle, reach = 64, guess = multiply_high(text, self.documents)
+        cdef size_t low = guess, high = guess
+        while low and self.text_hash(self.by_text(low - 1)) >= text:
+            high, low, reach = low, low - min(low, reach), 4 * reach
+        while high < self.documents and self.text_hash(self.by_text(high)) < text:
+            low, high, reach = high, min(high + reach, <size_t>self.documents), 4 * reach
+        while low < high:
+            middle = (low + high) // 2
+            if self.text_hash(self.by_text(middle)) < text:
+                low = middle + 1
+            else:
+                high = middle
+        return low
 
     cdef Text label(self, u32 doc) except *:
         self.file.verify(self.label_ends + doc - 1, 16)

@@ -1,6 +1,5 @@
 from _typeshed import ReadableBuffer
 
-from stook_ext.execution import Execution
 from stook_ext.memory import Buffer
 from stook_ext.terms import SegmentReader
 
@@ -21,5 +20,3 @@ class Values:
     def key(self, number: int) -> str: ...
     def sortable(self, highest: bool) -> memoryview:
         """Each document's first or last value, with one number for all its spellings."""
-    def count(self, execution: Execution, part: int, totals: dict[str, int]) -> None:
-        """Adds the gathered matches under each key to `totals`."""

@@ -3,11 +3,10 @@
 cimport cython
 from libc.string cimport memchr, memcpy
 
-from stook_ext.base cimport Text, has_bit, same_text, text_of, u8, u32, u64
-from stook_ext.execution cimport Execution
+from stook_ext.base cimport Text, same_text, text_of, u8, u16, u64
 from stook_ext.layout cimport TermRecord, key_of
-from stook_ext.memory cimport Buffer, borrow
-from stook_ext.terms cimport SegmentReader, append_docs, keyword_key
+from stook_ext.memory cimport borrow
+from stook_ext.terms cimport append_docs, keyword_key
 
 
 cdef inline Text compared_part(const TermRecord* record) noexcept:
@@ -16,19 +15,25 @@ cdef inline Text compared_part(const TermRecord* record) noexcept:
     return text_of(key.data, <const u8*>memchr(key.data, 2, key.size) - key.data)
 
 
+cdef Values narrowed(Values values):
+    cdef const u32* lowest = <const u32*>values.lowest.data
+    cdef size_t at, documents = values.lowest.size // 4
+    if len(values.keys) <= 1 << 8:
+        values.narrow.extend(documents)
+        for at in range(documents):
+            values.narrow.data[at] = lowest[at]
+    elif len(values.keys) <= 1 << 16:
+        values.narrow.extend(2 * documents)
+        for at in range(documents):
+            (<u16*>values.narrow.data)[at] = lowest[at]
+    return values
+
+
 @cython.final
 cdef class Values:
-    cdef readonly Buffer lowest
-    cdef Buffer others
-    cdef Buffer records
-    cdef SegmentReader reader
-    cdef size_t skipped
-    cdef list keys
-    cdef list sortables
-
     def __cinit__(self):
         self.lowest, self.others, self.records = Buffer(), Buffer(), Buffer()
-        self.sortables = [None, None]
+        self.narrow, self.sortables = Buffer(), [None, None]
 
     @staticmethod
     def of_keywords(SegmentReader reader not None, str low not None, str high not None):
@@ -54,7 +59,7 @@ cdef class Values:
                         lowest[doc] = number
                 record = reader.next_in(record, end)
         self.reader, self.skipped, self.keys = reader, start.size, [None] * (number + 1)
-        return self
+        return narrowed(self)
 
     @staticmethod
     def of_numbers(numbers, list keys not None):
@@ -62,7 +67,7 @@ cdef class Values:
         cdef Text given = borrow(numbers)
         memcpy(self.lowest.extend(given.size), given.data, given.size)
         self.keys = [None, *keys]
-        return self
+        return narrowed(self)
 
     def coarser(self, list firsts not None):
         cdef Values result = Values()
@@ -84,7 +89,7 @@ cdef class Values:
                 (<u64*>result.others.extend(8))[0] = <u64>number << 32 | doc
         result.records, result.reader = self.records, self.reader
         result.skipped, result.keys = self.skipped, self.keys
-        return result
+        return narrowed(result)
 
     def __len__(self):
         return len(self.keys) - 1
@@ -116,22 +121,3 @@ cdef class Values:
             self.keys[number] = (
                 <const char*>key_of(record).data)[self.skipped:record.key_size].decode()
         return self.keys[number]
-
-    def count(self, Execution execution not None, int part, dict totals not None):
-        cdef const u64* matches = execution.matches_in(part)
-        cdef Text docs = borrow(execution.docs(part))
-        cdef size_t at, size = len(self.keys)
-        cdef Buffer room = Buffer()
-        # Two tallies, so that neighbours with one value do not wait for each other.
-        cdef u32* counts = <u32*>room.zeros(8 * size)
-        cdef const u32* lowest = <const u32*>self.lowest.data
-        cdef const u64* others = <const u64*>self.others.data
-        with nogil:
-            for at in range(docs.size // 4):
-                counts[2 * lowest[(<const u32*>docs.data)[at]] + (at & 1)] += 1
-            for at in range(self.others.size // 8):
-                counts[2 * (others[at] >> 32)] += has_bit(matches, <u32>others[at])
-        for at in range(1, size):
-            if counts[2 * at] | counts[2 * at + 1]:
-                key = self.key(at)
-                totals[key] = totals.get(key, 0) + (counts[2 * at] + counts[2 * at + 1])

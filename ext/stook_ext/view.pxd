@@ -12,6 +12,7 @@ cdef struct Part:
     const u64* visible
     bint everything  # is visible
     int analyser
+    int slot  # its place among the segments that the view was made from
     float stretch  # how much the viewer's mean length can raise the stored impacts
 
 

@@ -17,14 +17,14 @@ cdef class View:
         cdef i64 total_length = 0
         self.owners, self.keep_alive, self.part_buffer = [], [], Buffer()
         self.analysers = []
-        for owner, reader, visible, analyser in segments:
+        for slot, (owner, reader, visible, analyser) in enumerate(segments):
             if visible.documents == 0:
                 continue
             if analyser not in self.analysers:
                 self.analysers.append(<Analyser?>analyser)
             (<Part*>self.part_buffer.extend(sizeof(Part)))[0] = Part(
                 <PyObject*>reader, visible.bits, visible.documents == reader.documents,
-                self.analysers.index(analyser), 1)
+                self.analysers.index(analyser), slot, 1)
             self.owners.append(owner)
             self.keep_alive.append((reader, visible))
             self.documents += visible.documents

@@ -8,7 +8,7 @@ from stook_ext.base cimport compare_text, i64, load_first, swap_bytes, text_of, 
 from stook_ext.folding cimport (
     append_form, append_key, append_parts, append_stem_key, size_without_suffix,
 )
-from stook_ext.layout cimport ALIAS, FIELD_MARK, IRREGULAR, KEYWORD, POSITIONS, STEM, WORD
+from stook_ext.layout cimport ALIAS, FIELD_MARK, KEYWORD, POSITIONS, STEM, WORD
 from stook_ext.memory cimport borrow
 
 cdef u32 SEVERAL = 0xFFFFFFFF
@@ -40,7 +40,7 @@ cdef int add_extra(Vocabulary self, u32 term, bint positional) except -1 nogil:
 cdef Py_ssize_t learn_form(Vocabulary self, Text form, bint positional, object stemmer) except -1:
     """The form's word. Its stem is added to the extras."""
     append_key(self.key, WORD, self.field, form, False)
-    cdef u32 word = take_key(self, POSITIONS), stem
+    cdef u32 word = take_key(self, POSITIONS), stem, other
     cdef Text spelling = self.keys.text(word)
     spelling = text_of(spelling.data + 1 + self.field.size, spelling.size - 1 - self.field.size)
     cdef bint accented = compare_text(spelling, form) != 0
@@ -49,14 +49,16 @@ cdef Py_ssize_t learn_form(Vocabulary self, Text form, bint positional, object s
         stem = take_key(self, POSITIONS)
         self.facts_of(word).partner = stem + 1
     stem = self.facts_of(word).partner - 1
-    if accented:
-        append_stem_key(self.key, self.field, form, stemmer)
-        stem = take_key(self, POSITIONS)
-        if stem + 1 != self.facts_of(word).partner:
-            self.facts_of(word).flags |= IRREGULAR
     cdef TermFacts* facts = self.facts_of(stem)
     facts.partner = word + 1 if facts.partner in (0, word + 1) else SEVERAL
     add_extra(self, stem, positional)
+    if accented:
+        # Accents can change a stem. It then has both, so a word's own stem has all of the word.
+        append_stem_key(self.key, self.field, form, stemmer)
+        other = take_key(self, POSITIONS)
+        if other != stem:
+            self.facts_of(other).partner = SEVERAL
+            add_extra(self, other, positional)
     return word
 
 
@@ -89,8 +91,7 @@ cdef void settle(Vocabulary self, size_t surfaces, const u32* occurrences) noexc
     cdef size_t surface, term, at, kept = 1, end
     for term in range(self.keys.count):
         facts = self.facts_of(term)
-        if (self.keys.text(term).data[0] == STEM and facts.partner not in (0, SEVERAL)
-                and not self.facts_of(facts.partner - 1).flags & IRREGULAR):
+        if self.keys.text(term).data[0] == STEM and facts.partner not in (0, SEVERAL):
             facts.flags = ALIAS
     for surface in range(surfaces):
         self.facts_of(meanings[surface].term).occurrences += occurrences[surface]

@@ -40,13 +40,18 @@ class Text:
             for word in found:
                 placed = words.placed_forms(word, plain)
                 for form in placed + words.parts(word, plain):
-                    self.freqs.update(dict.fromkeys(self.terms_of(field, form), weight))
-                for term in (term for form in placed for term in self.terms_of(field, form)):
+                    self.freqs.update(dict.fromkeys(self.indexed_under(field, form), weight))
+                for term in (term for form in placed for term in self.indexed_under(field, form)):
                     self.places[term].append(position)
                 position += 1
             length += 0 if field else weight * len(found)
             position += GAP
         self.length = min(length, 65535)
+
+    def indexed_under(self, field, form):
+        """Also under the stem of its spelling without accents."""
+        unaccented = self.terms_of(field, words.key(form, self.language == "none"))
+        return list(dict.fromkeys(self.terms_of(field, form) + unaccented))
 
     def terms_of(self, field, form):
         if self.language == "none":

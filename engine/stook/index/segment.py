@@ -2,17 +2,18 @@
 
 from bisect import bisect_left, bisect_right
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 import mmh3
+from msgspec.structs import asdict
 
 from stook.access import Access
 from stook.document import Document
 from stook.index.files import File
 from stook.index.permissions import Permissions
-from stook.index.stored import NEVER, Record, decompress, from_microseconds, record_at
-from stook_ext.batch import find_record
+from stook.index.stored import Record, decompress, from_microseconds, record_in
 from stook_ext.terms import SegmentReader
 
 SUFFIX = ".segment"
@@ -48,18 +49,18 @@ class Segment:
         self._last_block = -1, memoryview(b"")
 
     def label(self, doc: int) -> Label:
-        label = self.file.item("labels", "label_ends", doc).decode()
-        url, source, container = f"{label}\0\0".split("\0")[:3]
+        url, source, container = f"{self.reader.labelled_as(doc)}\0".split("\0")[:3]
         return Label(url, source or None, container or None)
 
+    def address(self, doc: int) -> str:
+        return self.reader.labelled_as(doc).partition("\0")[0]
+
     def modified(self, doc: int) -> datetime | None:
-        return from_microseconds(self.file.read("tie_keys", 16 * doc, 16 * doc + 8).cast("q")[0])
+        count = self.reader.number(0, doc)
+        return None if count is None else from_microseconds(count)
 
     def size(self, doc: int) -> int | None:
-        if "size" not in self.file.sections:
-            return None
-        size = self.file.read("size", 8 * doc, 8 * doc + 8).cast("q")[0]
-        return None if size == NEVER else size
+        return self.reader.number(1, doc)
 
     def labelled(self, starts: tuple[bytes, ...]) -> list[int]:
         """The documents whose label begins with one of these, which ascend, and of which none
@@ -79,7 +80,7 @@ class Segment:
     def find(self, url: str) -> list[int]:
         """The documents with this address, deleted or not."""
         docs = self.with_hash(address_hash(url.encode("utf-8", "replace")))
-        return [doc for doc in docs if self.label(doc).url == url]
+        return [doc for doc in docs if self.address(doc) == url]
 
     def with_hash(self, wanted: int) -> list[int]:
         order = self.file.read("address_order").cast("I")
@@ -92,12 +93,16 @@ class Segment:
     def members(self, url: str) -> list[int]:
         return self.reader.with_keyword(MEMBER_OF + url)
 
+    @cached_property
+    def _block_docs(self) -> memoryview:
+        return self.file.read("block_docs").cast("I")
+
     def record(self, doc: int) -> Record:
-        ends = self.file.read("block_docs").cast("I")
+        ends = self._block_docs
         index = bisect_right(ends, doc)
         block = self.block(index)
         skipped = doc - (ends[index - 1] if index else 0)
-        return record_at(block, find_record(block, skipped))
+        return record_in(block, skipped)
 
     def block(self, index: int) -> memoryview:
         last, block = self._last_block
@@ -109,13 +114,13 @@ class Segment:
     def document(self, doc: int, access: Access | None = None) -> Document:
         label, record = self.label(doc), self.record(doc)
         return Document(
-            title=str(record.title, "utf-8"),
-            body=str(record.body, "utf-8"),
+            title=record.title,
+            body=record.body.decode(),
             access=access,
             modified=self.modified(doc),
             size=self.size(doc),
             **label._asdict(),
-            **record.details()._asdict(),
+            **asdict(record.details),
         )
 
 

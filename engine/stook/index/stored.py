@@ -4,11 +4,11 @@ import struct
 import threading
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
+from typing import Any
 
 import msgspec
 
-from stook.document import PropertyValue
+from stook_ext.batch import read_record
 
 BLOCK_BYTES = 16 << 10
 NEVER = -(1 << 63)
@@ -20,21 +20,25 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
 
-class Details(NamedTuple):
+class Details(msgspec.Struct, array_like=True, frozen=True, gc=False):
     author: str | None = None
     language: str | None = None
-    properties: dict[str, PropertyValue] | None = None
+    properties: dict[str, Any] | None = None
 
 
-class Record(NamedTuple):
-    title: memoryview
-    body: memoryview
-    packed_details: memoryview
-    whole: memoryview
+class Record(msgspec.Struct, gc=False):
+    title: str
+    body: bytes
+    details: Details
 
-    def details(self) -> Details:
-        packed = self.packed_details
-        return Details(*msgspec.msgpack.decode(packed)) if packed else Details()
+
+_NO_DETAILS = Details()
+_decode_details = msgspec.msgpack.Decoder(Details).decode
+
+
+def record_in(block: memoryview, skipped: int) -> Record:
+    title, body, details = read_record(block, skipped)
+    return Record(title, body, _decode_details(details) if details else _NO_DETAILS)
 
 
 def decompress(frame: bytes) -> memoryview:
@@ -47,20 +51,12 @@ def decompress(frame: bytes) -> memoryview:
     return memoryview(decompressor.decompress(frame))
 
 
-def record_starts(block: memoryview) -> Iterator[int]:
+def packed_records(block: memoryview) -> Iterator[memoryview]:
     start = 0
     while start < len(block):
-        yield start
-        start += _SIZES.size + sum(_SIZES.unpack_from(block, start))
-
-
-def record_at(block: memoryview, start: int) -> Record:
-    title_size, body_size, details_size = _SIZES.unpack_from(block, start)
-    title = start + _SIZES.size
-    body = title + title_size
-    details = body + body_size
-    end = details + details_size
-    return Record(block[title:body], block[body:details], block[details:end], block[start:end])
+        end = start + _SIZES.size + sum(_SIZES.unpack_from(block, start))
+        yield block[start:end]
+        start = end
 
 
 def to_microseconds(time: datetime) -> int:

@@ -13,7 +13,7 @@ from stook.index.stored import NEVER
 from stook.properties import keys
 from stook.properties.schema import COLUMNS
 from stook.query.dates import period_of, zone_named
-from stook.search.interpretation import Origin
+from stook.search.interpretation import Interpretation
 from stook_ext.values import Values
 
 if TYPE_CHECKING:
@@ -36,9 +36,9 @@ class Facet(NamedTuple):
     timezone: str
 
     @classmethod
-    def named(cls, origin: Origin, text: str, timezone: str | None) -> Facet:
+    def named(cls, interpretation: Interpretation, text: str, timezone: str | None) -> Facet:
         typed, _, unit = text.partition(":")
-        schema = origin.interpretation.schema
+        schema = interpretation.schema
         name = schema.require(typed, "refinable")
         is_date = schema.describe(name).type == "date"
         if unit and (unit not in _DATE_UNITS or (name in schema.known and not is_date)):
@@ -68,12 +68,21 @@ class Facet(NamedTuple):
         is_range = self.name in COLUMNS or (self.unit and key[0] == keys.DATE)
         return self.bucket_of(key) if is_range else keys.value_of(key)
 
+    def described(self, segment: Segment) -> dict[tuple[str, str], Scalar]:
+        """Each of the segment's values in its order: its bucket and key, and how it is shown."""
+
+        def make() -> dict[tuple[str, str], Scalar]:
+            values = self.values(segment)
+            found = map(values.key, range(1, len(values) + 1))
+            return {(self.bucket_of(key), key): self.value_of(key) for key in found}
+
+        return _kept(segment, (*self, "described"), make)
+
     def numbers_by_bucket(self, segment: Segment) -> dict[Hashable, list[int]]:
         def make() -> dict[Hashable, list[int]]:
-            values = self.values(segment)
             numbers: dict[Hashable, list[int]] = {None: [0]}
-            for number in range(1, len(values) + 1):
-                numbers.setdefault(self.bucket_of(values.key(number)), []).append(number)
+            for number, (bucket, _) in enumerate(self.described(segment), 1):
+                numbers.setdefault(bucket, []).append(number)
             return numbers
 
         return _kept(segment, (*self, "buckets"), make)

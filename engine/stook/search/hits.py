@@ -11,8 +11,7 @@ import msgspec
 from stook.address import file_name, file_type, shown_address
 from stook.document import PropertyValue, Scalar
 from stook.errors import UsageError
-from stook.index.segment import Label
-from stook.index.stored import Details, Record
+from stook.index.stored import Record
 from stook.search.interpretation import Origin
 from stook.search.snippets import Marker, Snippet
 
@@ -41,39 +40,34 @@ class Hit:
         self.score = score
         self._doc = doc
         self._marker = marker
-        self._label: Label | None = None
-        self._stored: tuple[Record, Details] | None = None
-        self._snippet: Snippet | None = None
-
-    @property
-    def address(self) -> str:
+        self._label = label = origin.segment.label(doc)
+        self.address = label.url
         """As it was crawled."""
-        return self._labelled().url
-
-    @property
-    def url(self) -> str:
+        mappings = origin.interpretation.configuration.mappings
+        self.url = shown_address(label.url, mappings) if mappings else label.url
         """As it is shown, with any server name mapping applied."""
-        return shown_address(self.address, self._interpretation.configuration.mappings)
+        self._stored: Record | None = None
+        self._snippet: Snippet | None = None
 
     @property
     def container(self) -> str | None:
         """The address of the archive or message that holds this document."""
-        container = self._labelled().container
+        container = self._label.container
         return container and shown_address(container, self._interpretation.configuration.mappings)
 
     @property
     def title(self) -> str:
         """The document's own, or else its file name, or else its address."""
-        return str(self._read()[0].title, "utf-8") or file_name(self.url) or self.url
+        return self._read().title or file_name(self.url) or self.url
 
     @property
     def snippet(self) -> str:
-        return self._marked().text
+        return self._marked()[0]
 
     @property
     def highlights(self) -> list[tuple[int, int]]:
         """Where each match in the snippet starts and ends, in code points."""
-        return self._marked().highlights
+        return self._marked()[1]
 
     @property
     def filetype(self) -> str | None:
@@ -91,46 +85,52 @@ class Hit:
     def author(self) -> str | None:
         managed = self._interpretation.configuration.properties.get("author")
         if managed is None:
-            return self._read()[1].author
+            return self._read().details.author
         if managed.drop or not managed.returned:
             return None
-        return self._read()[1].author or str(self.properties.get("author", "")) or None
+        return self._read().details.author or str(self.properties.get("author", "")) or None
 
     @property
     def properties(self) -> dict[str, PropertyValue]:
-        stored = self._read()[1].properties or {}
+        stored = self._read().details.properties or {}
         managed = self._interpretation.configuration.properties
         return self._interpretation.schema.returned(stored) if managed else stored
 
     def to_dict(self, fields: Sequence[str] | None = None) -> dict[str, Any]:
-        values = {}
-        for key in (*KEYS, *_OCCASIONAL) if fields is None else fields:
-            value = getattr(self, key)
-            if key == "highlights":
-                value = list(map(list, value))
-            elif key == "group" and value:
-                value = msgspec.to_builtins(list(value))
-            elif value and key in ("modified", "properties"):
-                value = msgspec.to_builtins(value)
-            if value is not None or key not in _OCCASIONAL:
-                values[key] = value
-        return values
+        if fields is None:
+            snippet, highlights = self._marked()
+            values = {
+                "url": self.url,
+                "title": self.title,
+                "score": self.score,
+                "catalog": self.catalog,
+                "snippet": snippet,
+                "highlights": highlights,
+                "filetype": self.filetype,
+                "size": self.size,
+                "modified": self.modified,
+                "author": self.author,
+                "properties": self.properties,
+            }
+        else:
+            values = {key: getattr(self, key) for key in fields if key not in _OCCASIONAL}
+        for key in _OCCASIONAL:
+            if (value := getattr(self, key)) is not None and (fields is None or key in fields):
+                values[key] = list(value) if key == "group" else value
+        if "highlights" in values:
+            values["highlights"] = list(map(list, self.highlights))
+        plain: dict[str, Any] = msgspec.to_builtins(values)
+        return plain
 
     def __repr__(self) -> str:
         return f"Hit({self.url!r}, score={self.score:.3f})"
 
-    def _labelled(self) -> Label:
-        self._label = self._label or self._segment.label(self._doc)
-        return self._label
-
-    def _read(self) -> tuple[Record, Details]:
-        if self._stored is None:
-            record = self._segment.record(self._doc)
-            self._stored = record, record.details()
+    def _read(self) -> Record:
+        self._stored = self._stored or self._segment.record(self._doc)
         return self._stored
 
     def _marked(self) -> Snippet:
-        self._snippet = self._snippet or self._marker.snippet(self._origin, self._read()[0].body)
+        self._snippet = self._snippet or self._marker.snippet(self._origin, self._read().body)
         return self._snippet
 
 
@@ -141,7 +141,7 @@ class Preview(NamedTuple):
 
 
 def preview_of(hit: Hit) -> Preview:
-    return Preview(hit, *hit._marker.whole(hit._origin, hit._read()[0].body))
+    return Preview(hit, *hit._marker.whole(hit._origin, hit._read().body))
 
 
 def check_fields(fields: Sequence[str]) -> None:

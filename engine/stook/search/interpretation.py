@@ -21,8 +21,10 @@ if TYPE_CHECKING:
 class Interpretation:
     """Its parts are made when first needed, as most queries need few of them."""
 
-    def __init__(self, configuration: Configuration) -> None:
+    def __init__(self, configuration: Configuration, outdated: bool) -> None:
         self.configuration = configuration
+        self.outdated = outdated
+        """Its catalog is indexed for another analyser, until it is next written to."""
         self._analysers: dict[str, Analyser] = {}
         self._resolve = self._resolve_now  # one object, by which the kernels know equal settings
 
@@ -40,7 +42,9 @@ class Interpretation:
                 from stook.query.thesaurus import Thesaurus
 
                 thesaurus = Thesaurus(sets, stem, noise)
-            self._analysers[language] = Analyser(stem, noise, self._resolve, thesaurus)
+            self._analysers[language] = Analyser(
+                stem, noise, self._resolve, thesaurus, self.outdated
+            )
         return self._analysers[language]
 
     def _resolve_now(self, node: Node, request: Request) -> Node:
@@ -51,13 +55,6 @@ class Interpretation:
         from stook.query.restrictions import Resolver
 
         return Resolver(self.configuration, self.schema)
-
-
-class Notes(NamedTuple):
-    """What any of a view's catalogs has, so that answers need not look through them all."""
-
-    mappings: bool
-    best_bets: bool
 
 
 class Origin(NamedTuple):

@@ -23,7 +23,6 @@ class Results(Ranking):
 
     _hits: list[Hit] | None = None
     _more: bool | None = None
-    _refiners: Refiners | None = None
 
     @property
     def hits(self) -> list[Hit]:

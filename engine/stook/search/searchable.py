@@ -1,7 +1,7 @@
 """All the ways to search, which a catalog and a searcher of several have alike."""
 
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from functools import cached_property
 
 from stook.access import Viewer
 from stook.address import crawled_addresses
@@ -67,7 +67,7 @@ class Searchable(Viewing):
         """A document's whole text with the query's matches. None alike if it is not there and if
         the viewer may not read it."""
         view = self._view_for(viewer)
-        tree = self._parse(query or "", False, dialect, "", None, None)
+        tree = self._parse(query or "", False, dialect, "", None)
         if not (found := _visible(view, url, catalog)):
             return None
         marker = Marker(Request(query or "", tree, view))
@@ -108,16 +108,11 @@ class Searchable(Viewing):
         dialect: str,
         filter: str | None,
         scope: str | None,
-        timezone: str | None,
     ) -> Node:
         if dialect not in ("kql", "classic"):
             raise UsageError(f'dialect must be "kql" or "classic", not {dialect!r}')
         if not isinstance(filter, str | None) or not isinstance(scope, str | None):
             raise UsageError("a filter and a scope are text")
-        if timezone is not None:
-            from stook.query.dates import zone_named
-
-            zone_named(timezone)
         parts = []
         if query.strip() or (filter is None and scope is None):
             if dialect == "classic" and not any_word:
@@ -140,22 +135,18 @@ class Searchable(Viewing):
             raise UsageError(f"there is no scope named {typed!r}: {known}")
         return Node(Kind.RESTRICTION, "@scope", detail=("", "scope", names[typed.casefold()]))
 
-    def _elaborate(
-        self,
-        results: Results,
-        count: bool,
-        sort: str | Sequence[str] | None,
-        refine: str | Sequence[str] | None,
-        fold: bool,
-        group: str | None,
-        explain: bool,
-    ) -> None:
+    def _check_zone(self, timezone: str) -> None:
+        from stook.query.dates import zone_named
+
+        zone_named(timezone)
+
+    @cached_property
+    def _elaborate(self) -> Callable[..., None]:
         from stook.search.elaboration import elaborate
 
-        elaborate(results, count, sort, refine, fold, group, explain)
+        return elaborate
 
 
-@lru_cache(maxsize=256)
 def _filter(text: str) -> Node:
     everything = Node(Kind.NOT, children=[Node(Kind.NOTHING)])
     return Node(Kind.FILTER, children=[parse(text) if text.strip() else everything])

@@ -22,7 +22,7 @@ def like(view: View, origin: Origin, doc: int) -> Node:
     """Any of the words that most set the document apart, in any other document."""
     record, plain = origin.segment.record(doc), origin.analyser.plain
     body = str(record.body[: 4 * _CHARACTERS_READ], "utf-8", "ignore")[:_CHARACTERS_READ]
-    written = Counter(split(f"{str(record.title, 'utf-8')}\n{body}".lower(), plain))
+    written = Counter(split(f"{record.title}\n{body}".lower(), plain))
     noise = NOISE_WORDS.get(origin.segment.language, ())
     common = [
         (word, fold(word, plain), count)

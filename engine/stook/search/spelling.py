@@ -99,8 +99,6 @@ def _values(request: Request) -> list[str]:
     typed = _VALUE.search(request.query)
     if not typed or not request.view.owners:
         return []
-    from stook.search.refiners import refine
-
     schema = request.view.owners[0].interpretation.schema
     described = schema.describe(name := schema.name_of(typed["name"]))
     if (
@@ -113,9 +111,10 @@ def _values(request: Request) -> list[str]:
     asked = f'{_last_alternative(before).rstrip("-+")} {typed["name"]}:"{start}*"'
     execution = _execution(request, parse(asked))
     execution.gather()
+    [(_, tally)] = request.view.notes.tallies([typed["name"]], None)
     values = [
         value
-        for value, _ in refine(execution, request, typed["name"])
+        for value, _ in tally.top(execution)
         if isinstance(value, str) and re.search(rf"(?<!\w){re.escape(fold(start))}", fold(value))
     ]
     return [f"{before}{typed['name']}:{quoted(value)}" for value in values]
@@ -130,7 +129,7 @@ def _continuations(request: Request) -> list[str]:
     counts: Counter[str] = Counter()
     for part, doc, _ in _execution(request, parse(request.query)).best(_DOCUMENTS_READ):
         record = view.owners[part].segment.record(doc)
-        fields = (str(one[:_BYTES_READ], "utf-8", "ignore") for one in (record.title, record.body))
+        fields = record.title, record.body[:_BYTES_READ].decode(errors="ignore")
         counts.update({end for text in fields for end in following.findall(text)})
     return [request.query + end for end in sorted(counts, key=lambda end: (-counts[end], end))]
 
@@ -163,11 +162,10 @@ def _as_written(view: View, key: str) -> str:
     for part, doc, _ in Execution(tree, view, request).best(1):
         origin = view.owners[part]
         record = origin.segment.record(doc)
-        for field in (record.title, record.body[:_BYTES_READ]):
-            if field.tobytes().isascii():
+        for field in (record.title, record.body[:_BYTES_READ].decode(errors="ignore")):
+            if field.isascii():
                 continue
-            whole = memoryview(str(field, "utf-8", "ignore").encode())
-            text, marks = Marker(request).snippet(origin, whole)
+            text, marks = Marker(request).snippet(origin, field.encode())
             for start, end in marks:
                 if fold(text[start:end]) == key:
                     return text[start:end].lower()

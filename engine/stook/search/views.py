@@ -5,18 +5,22 @@ from threading import Lock
 from typing import NamedTuple
 
 from stook.access import Viewer
+from stook.analysis.languages import analyser_version
 from stook.errors import UsageError
 from stook.index.snapshot import Snapshot
 from stook.index.store import Store
-from stook.search.interpretation import Interpretation, Notes, Origin
+from stook.search.interpretation import Interpretation, Origin
 from stook.search.results import Results
 from stook_ext.analyser import Analyser
 from stook_ext.engine import Engine
 from stook_ext.gates import Visible
+from stook_ext.tally import Tally
 from stook_ext.terms import SegmentReader
 from stook_ext.view import View
 
 _CACHE_BYTES = 64 << 20
+_MOST_TALLIES = 64
+_MOST_NAMES = 16
 _ANONYMOUS = Viewer()
 
 
@@ -26,6 +30,46 @@ class Opened(NamedTuple):
     interpretation: Interpretation
 
 
+class Notes:
+    """What is the same in all views of these commits."""
+
+    def __init__(self, opened: Sequence[Opened]) -> None:
+        self.opened = opened
+        configurations = [one.interpretation.configuration for one in opened]
+        self.mappings = any(one.mappings for one in configurations)
+        self.best_bets = any(one.best_bets for one in configurations)
+        self._tallies: dict[tuple[str, str | None], Tally] = {}
+
+    def tallies(self, refine: str | Sequence[str], timezone: str | None) -> list[tuple[str, Tally]]:
+        return [
+            (name, self._tallies.get((name, timezone)) or self._tally(name, timezone))
+            for name in names_in(refine, "refine")
+        ]
+
+    def _tally(self, name: str, timezone: str | None) -> Tally:
+        from stook.search.columns import Facet
+        from stook.search.refiners import tally_of
+
+        origins = []
+        for catalog, snapshot, interpretation in self.opened:
+            if name != "catalog":
+                Facet.named(interpretation, name, timezone)  # wrong also where it has no documents
+            origins += [Origin(catalog, live.segment, interpretation) for live in snapshot.segments]
+        if len(self._tallies) >= _MOST_TALLIES:
+            self._tallies = {}
+        self._tallies[name, timezone] = tally = tally_of(origins, name, timezone)
+        return tally
+
+
+def names_in(given: str | Sequence[str] | None, option: str) -> list[str]:
+    names = [given] if isinstance(given, str) else given or []
+    if not isinstance(names, list | tuple) or not {str}.issuperset(map(type, names)):
+        raise UsageError(f"{option} takes the names of properties, not {given!r}")
+    if len(names) > _MOST_NAMES:
+        raise UsageError(f"{option} takes up to {_MOST_NAMES} properties")
+    return list(filter(None, names))
+
+
 class Viewing(Engine[Results]):
     """The kernels' `search` and `count`, over the stores given with their catalogs' names."""
 
@@ -33,6 +77,7 @@ class Viewing(Engine[Results]):
         super().__init__(Results, Viewer)
         self._stores = sorted(stores, key=lambda named: (named[0], named[1].path))
         self._opened: list[Opened] = []
+        self._notes = Notes([])
         self._view_bytes = 0
         self._lock = Lock()
         self._freshen()
@@ -46,25 +91,24 @@ class Viewing(Engine[Results]):
             known = [opened.interpretation for opened in self._opened]
             opened = []
             for (name, _), snapshot in zip(self._stores, newest, strict=True):
-                wanted = snapshot.manifest.configuration
-                known.append(Interpretation(wanted))
-                same = next(one for one in known if one.configuration == wanted)
+                manifest = snapshot.manifest
+                wanted = manifest.configuration, manifest.analyser != analyser_version()
+                known.append(Interpretation(*wanted))
+                same = next(one for one in known if (one.configuration, one.outdated) == wanted)
                 opened.append(Opened(name, snapshot, same))
-            self._opened, self._views, self._view_bytes = opened, {}, 0
+            self._opened, self._notes = opened, Notes(opened)
+            self._views, self._view_bytes = {}, 0
 
     def _make_view(self, viewer: Viewer | None) -> View:
         if not isinstance(viewer, Viewer | None):
             raise UsageError(f"viewer must be a stook.Viewer, not {viewer!r}")
-        opened = self._opened
+        notes = self._notes
+        opened = notes.opened
         view = View(part for one in opened for part in _parts(one, viewer or _ANONYMOUS))
-        configurations = [one.interpretation.configuration for one in opened]
-        view.notes = Notes(
-            mappings=any(one.mappings for one in configurations),
-            best_bets=any(one.best_bets for one in configurations),
-        )
+        view.notes = notes
         key = viewer.key if viewer else None
         with self._lock:
-            if opened is self._opened and key not in self._views:
+            if notes is self._notes and key not in self._views:
                 self._views[key] = view
                 self._view_bytes += _cost(key, view)
                 if self._view_bytes > _CACHE_BYTES:

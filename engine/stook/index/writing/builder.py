@@ -20,7 +20,13 @@ from stook.index.segment import SUFFIX, LiveSegment, Segment
 from stook.index.stored import BLOCK_BYTES
 from stook.index.writing.access_file import AccessTable, write_permissions
 from stook.index.writing.packing import Packer, check_types, with_exact_text
-from stook.index.writing.sections import TIE_KEY, StoredWriter, write_optional, write_tie_keys
+from stook.index.writing.sections import (
+    TIE_KEY,
+    StoredWriter,
+    write_optional,
+    write_text_hashes,
+    write_tie_keys,
+)
 from stook_ext.batch import Batch
 from stook_ext.inverter import MOST_DOCUMENTS, Inverter
 
@@ -183,7 +189,7 @@ def _write(folder: Path, batch: Batch, start: int, end: int, inverter: Inverter)
         for name, data in encoder.dictionary().items():
             file.add(name, data)
         file.add("lengths", inverter.lengths)
-        file.add("text_hashes", inverter.text_hashes)
+        write_text_hashes(file, np.frombuffer(memoryview(inverter.text_hashes), "<u8"))
         write_tie_keys(file, numbers[["modified", "address_hash"]][start:end].astype(TIE_KEY))
         for name in ("size", "created"):
             write_optional(file, name, numbers[name][start:end])

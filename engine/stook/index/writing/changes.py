@@ -83,7 +83,7 @@ def apply_changes(
     events: list[tuple[Change, _Place | None]] = [(change, None) for change in changes]
     for edit in replay.edits:
         for doc in edit.docs_with(contested).tolist():
-            url = edit.live.segment.label(doc).url
+            url = edit.live.segment.address(doc)
             if edit.sequences is not None:
                 events.append((Change(edit.sequence_of(doc), url, None), (edit, doc)))
             elif edit.access_of(doc):

@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 
 from stook.index.files import FileWriter
 from stook.index.segment import SUFFIX, Segment
-from stook.index.stored import BLOCK_BYTES, NEVER, record_at, record_starts
+from stook.index.stored import BLOCK_BYTES, NEVER, packed_records
 from stook.index.writing.sections import (
     TIE_KEY,
     StoredWriter,
     column,
     write_optional,
+    write_text_hashes,
     write_tie_keys,
 )
 from stook_ext.merge import Merger
@@ -44,7 +45,7 @@ def write_merged(folder: Path, segments: Sequence[Segment], kept: Sequence[Kept]
     with FileWriter(folder, SUFFIX) as file:
         seed = _write_terms(file, folder, segments, _new_docs(kept), lengths, total_length)
         file.add("lengths", lengths.data)
-        file.add("text_hashes", joined("text_hashes", "<u8").data)
+        write_text_hashes(file, joined("text_hashes", "<u8"))
         for name in ("size", "created"):
             write_optional(file, name, joined(name, "<i8"))
         write_tie_keys(file, joined("tie_keys", TIE_KEY))
@@ -158,10 +159,9 @@ class _StoredCopier:
             _release([segment])
         if not keep.any():
             return
-        block = segment.block(index)
-        for start in compress(record_starts(block), keep.tolist()):
-            self._records.append(record_at(block, start).whole)
-            self._size += len(self._records[-1])
+        for record in compress(packed_records(segment.block(index)), keep.tolist()):
+            self._records.append(record)
+            self._size += len(record)
             if self._size >= BLOCK_BYTES:
                 self._flush()
 

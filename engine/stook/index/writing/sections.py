@@ -27,6 +27,11 @@ def column(file: File, section: str, dtype: Any) -> NDArray[Any]:
     return np.frombuffer(file.read(section), dtype)
 
 
+def write_text_hashes(file: FileWriter, hashes: NDArray[np.uint64]) -> None:
+    file.add("text_hashes", hashes.data)
+    file.add("text_order", np.argsort(hashes).astype("<u4").data)
+
+
 def write_optional(file: FileWriter, section: str, numbers: NDArray[np.int64]) -> None:
     """A column is left out if none of its values is known."""
     if (numbers != NEVER).any():

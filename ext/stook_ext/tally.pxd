@@ -1,0 +1,15 @@
+cimport cython
+
+from stook_ext.execution cimport Execution
+from stook_ext.memory cimport Buffer
+
+
+@cython.final
+cdef class Tally:
+    cdef list columns
+    cdef list numberings
+    cdef Buffer buckets
+    cdef list values
+    cdef size_t most
+
+    cpdef list top(self, Execution execution)
