@@ -12,6 +12,7 @@ CHECKED = os.environ.get("STOOK_CHECKED") == "1"
 # Scores must be the same on every CPU, so products and sums are never fused.
 FLAGS = [
     "-O3",
+    "-fno-wrapv",
     "-ffp-contract=off",
     "-fno-strict-aliasing",
     "-Wno-unused-function",

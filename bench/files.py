@@ -55,5 +55,7 @@ def save_lines(path: Path, values: Iterable[object]) -> None:
 
 
 def load_lines(path: Path, kind: type[T]) -> Iterator[T]:
-    with path.open("rb", buffering=1 << 20) as file:
-        yield from map(msgspec.json.Decoder(kind).decode, file)
+    decoder = msgspec.json.Decoder(kind)
+    with path.open("rb") as file:
+        while lines := file.read(1 << 17) + file.readline():
+            yield from decoder.decode_lines(lines)

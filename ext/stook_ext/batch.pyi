@@ -18,7 +18,8 @@ class Batch:
     def clear(self) -> None: ...
     def add(
         self,
-        label: bytes,
+        address: bytes,
+        label_end: bytes,
         title: str,
         body: str,
         details: bytes,

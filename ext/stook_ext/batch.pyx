@@ -44,9 +44,9 @@ cdef class Batch:
         self.records.size = self.labels.size = self.numbers.size = 0
         self.unstored.size = self.rows.size = self.count = 0
 
-    def add(self, bytes label not None, str title not None, str body not None,
-            bytes details not None, pieces, str keywords not None, i64 modified,
-            u64 address_hash, i64 size, i64 created, u64 sequence, u64 access):
+    def add(self, bytes address not None, bytes label_end not None, str title not None,
+            str body not None, bytes details not None, pieces, str keywords not None,
+            i64 modified, u64 address_hash, i64 size, i64 created, u64 sequence, u64 access):
         cdef Row row = Row(self.records.size, self.unstored.size, 0, 0)
         cdef u32 sizes[3]
         self.records.extend(sizeof(sizes))
@@ -64,7 +64,8 @@ cdef class Batch:
         append_text(self.unstored, keywords)
         row.end = self.unstored.size
         self.rows.append(&row, sizeof(Row))
-        self.labels.append(<const char*>label, len(label))
+        self.labels.append(<const char*>address, len(address))
+        self.labels.append(<const char*>label_end, len(label_end))
         (<Numbers*>self.numbers.extend(sizeof(Numbers)))[0] = Numbers(
             modified, address_hash, size, created, sequence, access, self.labels.size)
         self.count += 1

@@ -11,7 +11,7 @@ from stook_ext.execution cimport Execution
 from stook_ext.kql cimport parse
 from stook_ext.tally cimport Tally
 from stook_ext.terms cimport SegmentReader
-from stook_ext.tree cimport FILTER, NARROWED, Node, branch
+from stook_ext.tree cimport ALL, FILTER, NARROWED, QUOTED, Node, branch
 from stook_ext.view cimport View
 
 from stook_ext.errors import DeadlineError, UsageError
@@ -50,6 +50,15 @@ cdef class Request:
             raise DeadlineError("the search ran past its time limit")
 
 
+cdef bint needs_every_word(Node tree) except -1:
+    if tree.kind != ALL:
+        return tree.kind <= QUOTED
+    for child in tree.children:
+        if not needs_every_word(child):
+            return False
+    return True
+
+
 cdef class Ranking:
     cdef public object total
     cdef public Request _request
@@ -80,7 +89,7 @@ cdef class Ranking:
         return hits
 
     def _unknown_words(self):
-        if not self._request.query:
+        if not self._request.query or (self.total and needs_every_word(self._request.tree)):
             return None
         cdef Execution execution = begin(self._request)
         try:

@@ -4,7 +4,9 @@ cimport cython
 from libc.string cimport memset
 
 from stook_ext.analyser cimport Analyser
-from stook_ext.base cimport Text, load_first, same_text, starts_with, text_of, u8, u32, u64
+from stook_ext.base cimport (
+    Text, load_first, lowest_bit, same_text, starts_with, text_of, u8, u32, u64,
+)
 from stook_ext.excerpt cimport excerpt
 from stook_ext.folding cimport append_stem_key
 from stook_ext.interner cimport Interner
@@ -40,14 +42,20 @@ cdef struct Mark:
     u32 leaf
 
 
-cdef inline bint is_plain(Text word) noexcept:
-    """ASCII with no capital after its first letter, so it is not folded or taken apart."""
-    cdef u64 odd = word.data[0] & 0x80, piece
+cdef inline bint may_match(Text word, const u8* initials) noexcept:
+    """Whether it, or one of its parts, starts with one of these letters, or needs folding."""
+    cdef u64 piece, capitals
     cdef size_t at
-    for at in range(1, word.size, 8):
+    for at in range(0, word.size, 8):
         piece = load_first(word.data + at, word.size - at)
-        odd |= piece & 0x8080808080808080ULL | piece & ~piece << 1 & 0x4040404040404040ULL
-    return odd == 0
+        if piece & 0x8080808080808080ULL:
+            return True
+        capitals = piece & ~piece << 1 & 0x4040404040404040ULL
+        while capitals:
+            if initials[word.data[at + lowest_bit(capitals) // 8] | 32]:
+                return True
+            capitals &= capitals - 1
+    return initials[word.data[0] | 32]
 
 
 @cython.final
@@ -67,7 +75,7 @@ cdef class Highlighter:
     cdef Buffer likenesses
     cdef Buffer marks
     cdef Buffer spans
-    cdef u8 initials[128]  # whether a plain word that starts so may be one of the query's
+    cdef u8 initials[128]  # whether a word that starts so may be one of the query's
 
     def __cinit__(self, Node tree not None, Analyser analyser not None, request, bint by_initial):
         self.planner, self.stem = Planner(1 << 12), analyser.stem_again
@@ -139,7 +147,7 @@ cdef class Highlighter:
         self.surfaces.clear()
         for at in range(count):
             word = self.tokenizer.word(at)
-            if not is_plain(word) or self.initials[word.data[0] | 32]:
+            if may_match(word, self.initials):
                 words[at] = self.surfaces.add(word) + 1
         self.liken_surfaces()
         self.find_marks(count)

@@ -9,7 +9,7 @@ import os
 cdef u64 SEED = int.from_bytes(os.urandom(8))
 
 cdef enum:
-    AHEAD = 64
+    AHEAD = 128
 
 
 cdef inline Slot slot_for(Text text, u64 seed) noexcept nogil:

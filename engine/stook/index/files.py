@@ -23,7 +23,7 @@ _MAGIC = b"stook\r\n\x1a"
 _HEADER = struct.Struct("<8sI")
 _TRAILER = struct.Struct("<Q8s")
 _ALIGNMENT = 64
-_LEAST_FORGOTTEN = 1 << 20
+_LEAST_FORGOTTEN = 2 << 20
 _SLACK = 128  # vector loads may run this far past a section
 
 

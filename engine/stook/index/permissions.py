@@ -36,7 +36,7 @@ class Permissions:
 
     def access_of(self, doc: int) -> Access | None:
         """None if the document is deleted."""
-        runs = self.sections["runs"].cast("I")
+        runs = self._numbers["runs"]
         number = runs[4 * bisect_right(runs[::4], doc) + 1]
         if number == DELETED:
             return None
@@ -48,15 +48,21 @@ class Permissions:
         return tuple(map(self._gate, self._list("access_offsets", "accesses", number - 1)))
 
     def _gate(self, gate: int) -> Gate:
-        names = self._principals
-        entries = self._list("gate_offsets", "gates", gate)
-        return tuple([Entry(entry & 1 == 1, names[entry >> 1]) for entry in entries])
+        return tuple(map(self._entries.__getitem__, self._list("gate_offsets", "gates", gate)))
 
     def _list(self, offsets: str, items: str, index: int) -> memoryview:
-        start, end = self.sections[offsets].cast("I")[index : index + 2]
-        return self.sections[items][4 * start : 4 * end].cast("I")
+        bounds = self._numbers[offsets]
+        return self._numbers[items][bounds[index] : bounds[index + 1]]
 
     @cached_property
-    def _principals(self) -> list[str]:
-        names, offsets = self.sections["principals"], self.sections["principal_offsets"].cast("I")
-        return [str(names[start:end], "utf-8") for start, end in pairwise(offsets)]
+    def _numbers(self) -> dict[str, memoryview]:
+        return {
+            name: data.cast("I") for name, data in self.sections.items() if name != "principals"
+        }
+
+    @cached_property
+    def _entries(self) -> list[Entry]:
+        """Every entry that a gate could have, by its number."""
+        text, offsets = self.sections["principals"], self._numbers["principal_offsets"]
+        names = [str(text[start:end], "utf-8") for start, end in pairwise(offsets)]
+        return [Entry(allow, name) for name in names for allow in (False, True)]

@@ -10,7 +10,7 @@ import msgspec
 
 from stook_ext.batch import read_record
 
-BLOCK_BYTES = 16 << 10
+BLOCK_BYTES = 8 << 10
 NEVER = -(1 << 63)
 """The stored time of a document without one. It sorts as the oldest."""
 

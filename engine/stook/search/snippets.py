@@ -1,8 +1,7 @@
 """The piece of a document that is shown with a hit."""
 
 from stook.document import ASIDE
-from stook.search.interpretation import Origin
-from stook_ext.analyser import Analyser
+from stook.search.interpretation import Interpretation, Origin
 from stook_ext.engine import Request
 from stook_ext.highlight import Highlighter
 
@@ -20,10 +19,12 @@ class Marker:
 
     def __init__(self, request: Request) -> None:
         self._request = request
-        self._highlighters: dict[Analyser, Highlighter] = {}
+        self._highlighters: dict[tuple[Interpretation, str], Highlighter] = {}
 
     def snippet(self, origin: Origin, body: bytes) -> Snippet:
-        return self._highlighter(origin).snippet(body.rsplit(_ASIDE, 1)[0], _WORDS)
+        if _ASIDE[1] in body:  # one byte is found at once
+            body = body.rsplit(_ASIDE, 1)[0]
+        return self._highlighter(origin).snippet(body, _WORDS)
 
     def whole(self, origin: Origin, body: bytes) -> Snippet:
         highlights, at, length = [], 0, 0
@@ -34,8 +35,10 @@ class Marker:
         return str(body, "utf-8").replace(ASIDE, "\n" * len(ASIDE)), highlights
 
     def _highlighter(self, origin: Origin) -> Highlighter:
-        analyser, request = origin.analyser, self._request
-        if analyser not in self._highlighters:
-            by_initial = origin.segment.language not in _PREFIXING
-            self._highlighters[analyser] = Highlighter(request.tree, analyser, request, by_initial)
-        return self._highlighters[analyser]
+        key = origin.interpretation, origin.segment.language
+        if key not in self._highlighters:
+            request, by_initial = self._request, origin.segment.language not in _PREFIXING
+            self._highlighters[key] = Highlighter(
+                request.tree, origin.analyser, request, by_initial
+            )
+        return self._highlighters[key]

@@ -168,7 +168,8 @@ class Builder:
             segment = Segment(_write(folder, batch, start, end, inverter), pending.language)
             accesses = numbers["access"][start:end].astype(np.uint32)
             live = write_permissions(folder, segment, accesses, table)
-            segment.file.mapping.release_pages()
+            # A large import would otherwise fill the system's cache with text that nobody reads.
+            segment.file.forget("stored", segment.file.sections["stored"][1])
             built.append(Built(live, numbers["sequence"][start:end].copy()))
             start = end
         batch.clear()

@@ -94,10 +94,10 @@ class Packer:
             details = msgspec.msgpack.encode(stored)
             more, created = self._index_properties(stored, pieces)
             keywords += more
-        address = url.encode()
         try:
             return batch.add(
-                address + self._label_end,
+                address := url.encode(),
+                self._label_end,
                 title,
                 document.body,
                 details,

@@ -10,17 +10,28 @@ import zstandard
 from numpy.typing import NDArray
 
 from stook.index.files import File, FileWriter
-from stook.index.stored import NEVER
+from stook.index.stored import BLOCK_BYTES, NEVER
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
 TIE_KEY = np.dtype([("modified", "<i8"), ("address_hash", "<u8")])
 
-# Level 1, but with longer matches only: an eighth faster for the same size.
-_COMPRESSION = zstandard.ZstdCompressionParameters(
-    strategy=zstandard.STRATEGY_FAST, min_match=7, hash_log=13, window_log=17, write_content_size=1
-)
+_SMALL_BLOCK = 2 * BLOCK_BYTES
+
+
+def _compressor(small: bool) -> zstandard.ZstdCompressor:
+    """Level 1, but with longer matches only, which is an eighth faster for the same size. Small
+    blocks also leave their literals as they are, as their table would double the time to read."""
+    parameters = zstandard.ZstdCompressionParameters(
+        strategy=zstandard.STRATEGY_FAST,
+        min_match=7,
+        hash_log=13,
+        window_log=17,
+        target_length=int(small),
+        write_content_size=1,
+    )
+    return zstandard.ZstdCompressor(compression_params=parameters)
 
 
 def column(file: File, section: str, dtype: Any) -> NDArray[Any]:
@@ -51,7 +62,7 @@ class StoredWriter:
 
     def __init__(self, file: FileWriter) -> None:
         self._file = file
-        self._compressor = zstandard.ZstdCompressor(compression_params=_COMPRESSION)
+        self._compressors = [_compressor(small) for small in (False, True)]
         self._documents: list[int] = []
         self._sizes: list[int] = []
 
@@ -60,7 +71,8 @@ class StoredWriter:
         # Many at a call: a thread that takes the GIL back for each would mostly wait for it.
         for start in range(0, len(blocks), 256):
             documents, plain = zip(*blocks[start : start + 256], strict=True)
-            frames: Any = self._compressor.multi_compress_to_buffer(list(plain))
+            small = sum(memoryview(block).nbytes for block in plain) < _SMALL_BLOCK * len(plain)
+            frames: Any = self._compressors[small].multi_compress_to_buffer(list(plain))
             packed = [frames[index].tobytes() for index in range(len(plain))]
             self.expect(documents, list(map(len, packed)))
             self.write(b"".join(packed))
