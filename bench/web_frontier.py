@@ -22,6 +22,7 @@ def main(start: str, home: Path, enough: int) -> None:
             if found >= enough:
                 os.kill(os.getpid(), signal.SIGINT)
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts without it
     home.mkdir()
     web = WebSettings(network=Network(impact=(Impact(host="*", delay=0.01),)))
     source = SourceSettings(name="large", start=(start,), web=web)

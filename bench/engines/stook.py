@@ -6,6 +6,7 @@ from importlib import metadata
 from pathlib import Path
 
 import stook
+import stook.index.writing.writer  # loaded before the clock starts, as the peers are
 from bench import building
 from bench.engines.model import TOP, Call, Mode, PythonSession, Task
 from bench.workload import Workload

@@ -8,26 +8,32 @@ from posix.mman cimport MADV_DONTNEED, MAP_FAILED, MAP_SHARED, PROT_READ, madvis
 
 from stook_ext.base cimport Text, u64
 from stook_ext.memory cimport Buffer, borrow
-from stook_ext.vector cimport crc32c, simd
+from stook_ext.vector cimport crc32c, crc32c_thrice, simd
 
 from stook_ext.errors import DamageError
 
 BLOCK_SIZE = 1 << BLOCK_SHIFT
 
 
-cdef u32 block_checksum(const u8* data, size_t size, size_t block) noexcept nogil:
+cdef size_t next_checksums(const u8* data, size_t size, size_t block, size_t most,
+                           u32* out) noexcept nogil:
+    """Of one block or three, and returns which."""
     cdef size_t start = block << BLOCK_SHIFT
-    return crc32c(data + start, min(size - start, <size_t>1 << BLOCK_SHIFT), simd.level)
+    if most >= 3 and size - start >= 3 << BLOCK_SHIFT:
+        crc32c_thrice(data + start, 1 << BLOCK_SHIFT, out, simd.level)
+        return 3
+    out[0] = crc32c(data + start, min(size - start, <size_t>1 << BLOCK_SHIFT), simd.level)
+    return 1
 
 
 def block_checksums(source):
     cdef Text text = borrow(source)
-    cdef size_t block, blocks = (text.size + (1 << BLOCK_SHIFT) - 1) >> BLOCK_SHIFT
+    cdef size_t block = 0, blocks = (text.size + (1 << BLOCK_SHIFT) - 1) >> BLOCK_SHIFT
     cdef Buffer result = Buffer()
     cdef u32* out = <u32*>result.extend(4 * blocks)
     with nogil:
-        for block in range(blocks):
-            out[block] = block_checksum(text.data, text.size, block)
+        while block < blocks:
+            block += next_checksums(text.data, text.size, block, 3, out + block)
     return bytes(result)
 
 
@@ -73,12 +79,16 @@ cdef class Mapping:
         madvise(<void*>self.data, self.size, MADV_DONTNEED)
 
     cdef int verify_blocks(self, size_t first, size_t last) except -1 nogil:
-        cdef size_t block
+        cdef size_t block, at = 0, count = 0
+        cdef u32 found[3]
         for block in range(first, last + 1):
+            at += 1
             if self.verified[block]:
                 continue
-            if (block << BLOCK_SHIFT >= self.covered
-                    or block_checksum(self.data, self.covered, block) != self.checksums[block]):
+            if at >= count and block << BLOCK_SHIFT < self.covered:
+                count = next_checksums(self.data, self.covered, block, last + 1 - block, found)
+                at = 0
+            if at >= count or found[at] != self.checksums[block]:
                 with gil:
                     raise DamageError(
                         self.name, f"the block at byte {block << BLOCK_SHIFT} fails its checksum")

@@ -8,6 +8,18 @@ from libc.string cimport memcpy, memset
 
 from stook_ext.base cimport SLACK, text_of
 
+cdef extern from *:
+    """
+    #include <sys/mman.h>
+    #ifndef MADV_HUGEPAGE
+    #define MADV_HUGEPAGE MADV_NORMAL
+    #endif
+    """
+    int MADV_HUGEPAGE
+    int madvise(void*, size_t, int) nogil
+
+cdef size_t HUGE_FROM = 4 << 20
+
 cdef extern from "Python.h":
     bint PyUnicode_IS_ASCII(object)
 
@@ -32,6 +44,9 @@ cdef class Buffer:
         if data == NULL:
             raise MemoryError
         self.data, self.capacity = data, capacity
+        if capacity >= HUGE_FROM:  # fewer faults and fewer misses of the address cache
+            madvise(<void*>(<size_t>data & ~<size_t>4095), capacity + SLACK + (<size_t>data & 4095),
+                    MADV_HUGEPAGE)
         return 0
 
     cdef int append(self, const void* data, size_t size) except -1 nogil:

@@ -425,6 +425,22 @@ static inline uint32_t crc32c(const uint8_t *data, size_t size, int level) {
     return ~(uint32_t)crc;
 }
 
+static inline void crc32c_thrice(const uint8_t *data, size_t size, uint32_t *out, int level) {
+#ifdef STOOK_X86
+    if (level) {
+        uint64_t crc[3] = {0xFFFFFFFF, 0xFFFFFFFF, 0xFFFFFFFF}, word;
+        for (size_t at = 0; at < size; at += 8)
+            for (int i = 0; i < 3; i++) {
+                memcpy(&word, data + i * size + at, 8);
+                crc[i] = _mm_crc32_u64(crc[i], word);
+            }
+        for (int i = 0; i < 3; i++) out[i] = ~(uint32_t)crc[i];
+        return;
+    }
+#endif
+    for (int i = 0; i < 3; i++) out[i] = crc32c(data + i * size, size, level);
+}
+
 static inline int widest_level(void) {
 #ifdef STOOK_X86
     if (__builtin_cpu_supports("avx512vbmi2") && __builtin_cpu_supports("avx512vpopcntdq") &&

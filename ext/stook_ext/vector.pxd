@@ -56,6 +56,8 @@ cdef extern from "vector.h" nogil:
     # Bit i is set if first[i] + gap is in `second`. At most 16 each; all values are below 255.
     u32 followed_by(const u8* first, int n, const u8* second, int m, int gap, int level)
     u32 crc32c(const u8* data, size_t size, int level)
+    # Of three blocks in a row, in the time of one. `size` is each one's, and a multiple of eight.
+    void crc32c_thrice(const u8* data, size_t size, u32* out, int level)
     int widest_level()
     Routines routines_for(int level)
 

@@ -77,6 +77,14 @@ class FileWriter:
         self._write(data)
         self._sections[section] = start, self._size - start
 
+    def forget(self, section: str) -> None:
+        """Writes a section out, so that the system's cache can drop it and use its room."""
+        start, size = self._sections.get(section, (0, 0))
+        if size and hasattr(os, "posix_fadvise"):
+            self._file.flush()
+            os.fdatasync(self._file.fileno())
+            os.posix_fadvise(self._file.fileno(), start, size, os.POSIX_FADV_DONTNEED)
+
     def finish(self, facts: dict[str, int]) -> Path:
         self._write(bytes(_SLACK + -self._size % _ALIGNMENT))
         tail = (

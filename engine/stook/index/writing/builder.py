@@ -99,13 +99,16 @@ class Builder:
 
     def add(self, document: Document, sequence: int) -> None:
         try:
-            language = self._packer.language_of(document)
+            packer = self._packer
+            language = packer.fixed_language
+            if language is None or document.language:
+                language = packer.language_of(document)
             stemmed_as = NONE if self._plain else stem_language(language)
             pending = self._pending.get(stemmed_as) or self._start(stemmed_as)
             access = ANYONE if document.access is None else document.access
             if access is not pending.last_access:
                 pending.take(access)
-            size = pending.table_size + self._packer.pack(
+            size = pending.table_size + packer.pack(
                 pending.batch, document, language, sequence, pending.last_number
             )
         except (TypeError, AttributeError):

@@ -54,6 +54,8 @@ def write_merged(folder: Path, segments: Sequence[Segment], kept: Sequence[Kept]
         stored = _StoredCopier(file)
         for segment, keep in sources:
             stored.copy(segment, keep)
+            if segment.file.sections["stored"][1] > _STEP_BYTES:
+                file.forget("stored")
         stored.finish()
         return file.finish({"documents": len(lengths), "total_length": total_length, "seed": seed})
 

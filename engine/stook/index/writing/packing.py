@@ -51,6 +51,8 @@ class Packer:
         self._fallback = configuration.fallback_language
         self._schema = Schema(configuration.properties)
         self._detect = detector() if self._language == AUTO else None
+        self.fixed_language = {AUTO: None, NONE: ""}.get(self._language, self._language)
+        """That of every document that states none, unless it is to be detected."""
         self._surroundings: tuple[object, ...] = ()
         self._shared_keywords = ""
         self._label_end = b""
@@ -61,7 +63,7 @@ class Packer:
             return language_code(document.language)
         if self._detect:
             return self._detect(document.title, document.body, self._fallback)
-        return "" if self._language == NONE else self._language
+        return self.fixed_language or ""
 
     def pack(
         self, batch: Batch, document: Document, language: str, sequence: int, access: int
