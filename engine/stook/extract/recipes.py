@@ -5,8 +5,8 @@ a hash of all that decides such a file's text. A step is stale when its stamp co
 """
 
 import functools
+import glob
 import importlib.util
-import os
 import shutil
 import sys
 import zlib
@@ -60,8 +60,8 @@ def fingerprint(options: Options) -> str:
     """While this stays the same, no recipe becomes stale."""
     formats = [(format.name, format.version) for format in installed().formats.values()]
     needs = ["ocr", *(f"program={each.command[0]}" for each in options.commands)]
-    # Installing a package touches its folder.
-    packages = [os.stat(folder).st_mtime_ns for folder in sys.path if os.path.isdir(folder)]
+    # These names hold each package's version. A folder's time would also move with its bytecode.
+    packages = sorted(name for folder in sys.path for name in glob.glob("*-info", root_dir=folder))
     facts = [VERSION, formats, options, packages, [_state(need, options) for need in needs]]
     return f"{zlib.crc32(ascii(facts).encode()):08x}"
 
